@@ -1,0 +1,1 @@
+"""EvoLSTM's Python interface, command line and file formats."""

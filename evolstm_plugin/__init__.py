@@ -1,0 +1,1 @@
+"""Mutation models learned from alignments."""

@@ -1,0 +1,1 @@
+"""The default architecture: LSTMs centred on each site, sampled through tables."""

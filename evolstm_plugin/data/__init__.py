@@ -1,0 +1,1 @@
+"""From alignment blocks to ancestor-descendant examples."""

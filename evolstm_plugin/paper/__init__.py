@@ -1,0 +1,1 @@
+"""The paper's seq2seq and biLSTM networks, and the frequency tables."""

@@ -1,0 +1,70 @@
+"""The compile decorators, and the machine operations that Numba does not expose."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.extending import intrinsic
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def _compile(function: Function, **options: Any) -> Function:
+    try:
+        compiled = numba.njit(function, cache=True, error_model="numpy", **options)
+    except RuntimeError:  # no folder is writable, so compile in each process
+        compiled = numba.njit(function, error_model="numpy", **options)
+    return cast(Function, compiled)
+
+
+def kernel(function: Function) -> Function:
+    """Compile on first use, cache on disk, and release the GIL while running."""
+    return _compile(function, nogil=True)
+
+
+def brief_kernel(function: Function) -> Function:
+    """A kernel that ends sooner than another thread could take over the GIL."""
+    return _compile(function)
+
+
+def inlined(function: Function) -> Function:
+    """A helper that is merged into the kernels that call it."""
+    return _compile(function, forceinline=True)
+
+
+def _address(context: Any, builder: Any, array_type: Any, array: Any, index: Any) -> Any:
+    return builder.gep(context.make_array(array_type)(context, builder, array).data, [index])
+
+
+def _copy_items(_: Any, target: Any, at: Any, source: Any, start: Any, count: Any) -> Any:
+    """In a kernel, `target[at:at + count] = source[start:start + count]` as one memmove."""
+
+    def generate(context: Any, builder: Any, _: Any, args: Any) -> None:
+        cgutils.raw_memmove(
+            builder,
+            _address(context, builder, target, args[0], args[1]),
+            _address(context, builder, source, args[2], args[3]),
+            args[4],
+            target.dtype.bitwidth // 8,
+        )
+
+    return types.void(target, types.intp, source, types.intp, types.intp), generate
+
+
+def _prefetch(_: Any, array: Any, index: Any) -> Any:
+    """In a kernel, start loading the cache line of a contiguous array's `index`-th item."""
+
+    def generate(context: Any, builder: Any, _: Any, args: Any) -> None:
+        address = builder.bitcast(_address(context, builder, array, *args), cgutils.voidptr_t)
+        flag = ir.IntType(32)
+        signature = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, flag, flag, flag])
+        function = cgutils.get_or_insert_function(builder.module, signature, "llvm.prefetch.p0")
+        builder.call(function, [address, flag(0), flag(3), flag(1)])
+
+    return types.void(array, types.intp), generate
+
+
+copy_items: Callable[[Any, int, Any, int, int], None] = intrinsic(_copy_items)
+prefetch: Callable[[Any, int], None] = intrinsic(_prefetch)

@@ -1,0 +1,111 @@
+"""What makes some bases change more slowly than others, under any model."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from .arrays import Floats, Floats32, Ints, Ints32
+from .errors import InputError
+
+
+class ConservedRegion(NamedTuple):
+    """Bases [start, stop) with their accept probability: one for all, or one each."""
+
+    start: int
+    stop: int
+    accept: float | Floats32
+
+
+class Constraints:
+    """One contig's accept probabilities, and the coding intervals that indels keep in frame."""
+
+    def __init__(
+        self, conserved: Iterable[ConservedRegion] = (), coding: Iterable[tuple[int, int]] = ()
+    ) -> None:
+        self._conserved = list(conserved)
+        self._conserved_spans = _spans(region[:2] for region in self._conserved)
+        self._coding = _spans(coding)
+
+    def accept(self, start: int, stop: int) -> Floats32:
+        """Each base's accept probability: the lowest where regions overlap, 1 outside them."""
+        track = np.ones(stop - start, dtype=np.float32)
+        for index in _overlapping(self._conserved_spans, start, stop):
+            first, last, accept = self._conserved[index]
+            low, high = max(first, start), min(last, stop)
+            values = np.broadcast_to(accept, last - first)[low - first : high - first]
+            track[low - start : high - start] = np.minimum(
+                track[low - start : high - start], values
+            )
+        return track
+
+    def coding_zones(self, start: int, stop: int) -> Ints32:
+        """0 outside coding sequence; inside, a number that changes at each end of any CDS."""
+        spans = self._coding[_overlapping(self._coding, start, stop)]
+        spans = np.clip(spans - start, 0, stop - start)
+        opened, closed = (np.bincount(ends, minlength=stop - start + 1)[:-1] for ends in spans.T)
+        zones = np.cumsum(opened + closed) * (np.cumsum(opened - closed) > 0)
+        return zones.astype(np.int32)
+
+    def next_cut(self, position: int) -> int:
+        """The first place from `position` on that is not inside a CDS."""
+        while len(inside := _overlapping(self._coding, position, position)):
+            position = int(self._coding[inside, 1].max())
+        return position
+
+
+def _spans(pairs: Iterable[tuple[int, ...]]) -> Ints:
+    return np.array(list(pairs), dtype=np.int64).reshape(-1, 2)
+
+
+def _overlapping(spans: Ints, start: int, stop: int) -> Ints:
+    return np.flatnonzero((spans[:, 0] < stop) & (spans[:, 1] > start))
+
+
+@dataclass(frozen=True)
+class RateVariation:
+    """Discrete gamma rates (Yang 1994, category means) and invariant sites, for substitutions."""
+
+    gamma_shape: float | None = None
+    gamma_categories: int = 4
+    invariant_share: float = 0.0
+
+    def __post_init__(self) -> None:
+        if self.gamma_shape is not None and not 0.02 <= self.gamma_shape <= 1000:
+            raise InputError(f"the gamma shape is {self.gamma_shape}; it must be from 0.02 to 1000")
+        if not 1 <= self.gamma_categories <= 32:
+            raise InputError(f"{self.gamma_categories} gamma categories; there must be 1 to 32")
+        if not 0 <= self.invariant_share <= 0.99:
+            raise InputError(
+                f"the share of invariant sites is {self.invariant_share}; it must be from 0 to 0.99"
+            )
+
+    def classes(self) -> tuple[Floats, Floats]:
+        """Each class's rate and its share of the sites. The mean rate is 1."""
+        rates = np.ones(1)
+        if self.gamma_shape is not None:
+            shape, count = self.gamma_shape, self.gamma_categories
+            borders = [_gamma_quantile(shape, step / count) for step in range(1, count)]
+            rates = count * np.diff([0, *(_gamma_cdf(shape + 1, x) for x in borders), 1])
+        varying = 1 - self.invariant_share
+        shares = np.full(len(rates), varying / len(rates))
+        return np.append(rates / varying, 0), np.append(shares, self.invariant_share)
+
+
+def _gamma_cdf(shape: float, x: float) -> float:
+    orders = shape + np.arange(2000)
+    log_terms = orders * math.log(x) - x - math.lgamma(shape) - np.cumsum(np.log(orders))
+    return float(np.exp(log_terms).sum())
+
+
+def _gamma_quantile(shape: float, probability: float) -> float:
+    low, high = -700.0, math.log(shape + 10 * math.sqrt(shape) + 10)
+    for _ in range(60):
+        middle = (low + high) / 2
+        if _gamma_cdf(shape, math.exp(middle)) < probability:
+            low = middle
+        else:
+            high = middle
+    return math.exp(high)

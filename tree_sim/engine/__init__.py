@@ -1,0 +1,1 @@
+"""The compiled driver: it accepts, applies and logs events, and orders the columns."""

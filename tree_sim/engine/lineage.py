@@ -1,0 +1,192 @@
+"""The state of one segment on its way down the tree, held where kernels can change it."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numba.core import types
+from numba.experimental import structref
+
+from ..accelerate import brief_kernel, copy_items, inlined, kernel
+from ..arrays import Bytes, Floats, Floats32, Ints, Ints32
+from ..streams import Stream, choose, restart
+from .runs import from_runs, to_runs
+
+SUBSTITUTION, INSERTION, DELETION = range(3)
+ACCEPTED, ACCEPTED_BASES, REJECTED, REJECTED_BASES = range(4)
+
+# Unknown bases at both ends of every sequence, so that models can read context unchecked.
+PADDING = 32
+
+
+class Selection(NamedTuple):
+    """The tracks of the root's bases, all empty if every event is accepted, and the site rates."""
+
+    accept: Floats32
+    coding_zones: Ints32
+    rate_shares: Floats  # each rate class's rate over the top rate
+    cumulative_classes: Floats
+    indel_share: float
+
+
+NEUTRAL = Selection(np.empty(0, np.float32), np.empty(0, np.int32), np.ones(1), np.ones(1), 1.0)
+
+
+class LineageType(types.StructRef):  # type: ignore[misc]
+    pass
+
+
+class Lineage(structref.StructRefProxy):  # type: ignore[misc]
+    """An evolving sequence. Each base has an id for life; tracks and column order go by id.
+
+    The core, [core_start, core_stop), is the segment itself. The margins around it evolve too,
+    as context, but are neither logged nor kept.
+    """
+
+    bases: Bytes
+    ids: Ints32
+    spare_bases: Bytes
+    spare_ids: Ints32
+    size: int
+    core_start: int
+    core_stop: int
+    starts_contig: bool
+    id_count: int
+    next_column: Ints32
+    selective: bool
+    accept: Floats32
+    coding_zones: Ints32
+    rate: Floats32
+    rate_shares: Floats
+    cumulative_classes: Floats
+    indel_share: float
+    stream: Stream
+    node: int
+    counts: Ints
+    logging: bool
+    log: Ints32  # flat records of node, kind, position and length
+    log_size: int
+    log_letters: Bytes
+    log_letters_size: int
+
+
+_NUMBA_TYPES = {
+    Bytes: types.uint8[::1],
+    Ints32: types.int32[::1],
+    Floats32: types.float32[::1],
+    Floats: types.float64[::1],
+    Stream: types.uint64[::1],
+    Ints: types.int64[:, :, ::1],
+    int: types.int64,
+    float: types.float64,
+    bool: types.boolean,
+}
+structref.register(LineageType)
+structref.define_boxing(LineageType, Lineage)
+_LINEAGE = LineageType(
+    [(name, _NUMBA_TYPES[kind]) for name, kind in Lineage.__annotations__.items()]
+)
+
+
+@kernel
+def new_lineage(
+    bases: Bytes,
+    core_start: int,
+    core_stop: int,
+    selection: Selection,
+    nodes: int,
+    logging: bool,
+    stream: Stream,
+) -> Lineage:
+    """Start from stored bases that have PADDING unknown ones at each end."""
+    lineage: Lineage = structref.new(_LINEAGE)
+    size = len(bases)
+    lineage.bases, lineage.spare_bases = bases.copy(), np.empty(0, np.uint8)
+    lineage.ids, lineage.spare_ids = np.empty(size, np.int32), np.empty(0, np.int32)
+    lineage.next_column = np.empty(size + size // 4, np.int32)
+    ids, next_column = lineage.ids, lineage.next_column
+    for site in range(size):
+        ids[site] = site
+        next_column[site] = site + 1
+    lineage.size = lineage.id_count = size
+    lineage.core_start, lineage.core_stop = core_start, core_stop
+    lineage.starts_contig = core_start == PADDING
+    lineage.selective = len(selection.accept) > 0
+    lineage.accept, lineage.coding_zones = selection.accept, selection.coding_zones
+    lineage.rate_shares = selection.rate_shares
+    lineage.cumulative_classes = selection.cumulative_classes
+    lineage.indel_share = selection.indel_share
+    lineage.stream = stream
+    lineage.rate = np.empty(len(selection.accept), np.float32)
+    draw_rates(lineage, 0, len(selection.accept))
+    lineage.node = 0
+    lineage.counts = np.zeros((nodes, 3, 4), np.int64)
+    lineage.logging = logging
+    lineage.log, lineage.log_letters = np.empty(0, np.int32), np.empty(0, np.uint8)
+    lineage.log_size = lineage.log_letters_size = 0
+    return lineage
+
+
+@kernel
+def draw_rates(lineage: Lineage, first_id: int, count: int) -> None:
+    rate, shares, classes = lineage.rate, lineage.rate_shares, lineage.cumulative_classes
+    for base_id in range(first_id, first_id + count):
+        rate[base_id] = shares[choose(classes, lineage.stream)]
+
+
+@kernel
+def with_room(array: Any, size: int) -> Any:
+    """The array, or a longer copy of it that holds at least `size` items."""
+    if size <= len(array):
+        return array
+    longer = np.empty(size + size // 2, array.dtype)
+    copy_items(longer, 0, array, 0, len(array))
+    return longer
+
+
+@inlined
+def current_bases(lineage: Lineage) -> Bytes:
+    """The stored bases as they stand, padding included. The next step invalidates the view."""
+    return lineage.bases[: lineage.size]
+
+
+@inlined
+def random_stream(lineage: Lineage) -> Stream:
+    return lineage.stream
+
+
+@kernel
+def snapshot(lineage: Lineage) -> tuple[Bytes, Ints32, int, int]:
+    """What `restore` needs to come back to this node."""
+    size = lineage.size
+    bases = np.empty(size, np.uint8)
+    copy_items(bases, 0, lineage.bases, 0, size)
+    return bases, to_runs(lineage.ids[:size]), lineage.core_start, lineage.core_stop
+
+
+@brief_kernel
+def restore(
+    lineage: Lineage, bases: Bytes, id_runs: Ints32, core_start: int, core_stop: int
+) -> None:
+    lineage.size = len(bases)
+    lineage.bases = with_room(lineage.bases, len(bases))
+    lineage.ids = with_room(lineage.ids, len(bases))
+    copy_items(lineage.bases, 0, bases, 0, len(bases))
+    from_runs(id_runs, lineage.ids)
+    lineage.core_start, lineage.core_stop = core_start, core_stop
+
+
+@brief_kernel
+def start_edge(lineage: Lineage, node: int, key: int) -> None:
+    lineage.node = node
+    restart(lineage.stream, key, node)
+
+
+@brief_kernel
+def history(lineage: Lineage) -> tuple[Ints, Ints32, Bytes, Ints32]:
+    """The counts, the log with its letters, and each id's successor in column order."""
+    return (
+        lineage.counts,
+        lineage.log[: lineage.log_size].reshape(-1, 4),
+        lineage.log_letters[: lineage.log_letters_size],
+        lineage.next_column[: lineage.id_count],
+    )

@@ -1,0 +1,1 @@
+"""The mutation-model interface, its registry and the classical models."""

@@ -1,0 +1,147 @@
+"""Context-free indels: their rates, their lengths, and their exact continuous-time process."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ..accelerate import copy_items, inlined, kernel
+from ..arrays import Floats, Ints32
+from ..engine.commit import KIND, LENGTH, POSITION, commit
+from ..engine.lineage import DELETION, INSERTION, Lineage
+from ..errors import InputError
+from ..streams import choose, exponential, uniform
+from .options import numbers
+
+LONGEST_INDEL = 10_000
+_BATCH = 512
+
+LengthSpec = str | Sequence[float]
+
+
+def length_distribution(spec: LengthSpec, option: str) -> Floats:
+    """The probabilities of lengths 1, 2, ...: 'geometric:MEAN', 'power:EXPONENT:MAX' or weights."""
+    family, _, rest = spec.lower().partition(":") if isinstance(spec, str) else ("", "", "")
+    if family == "geometric":
+        (mean,) = numbers(rest, option, count=1, least=1, most=LONGEST_INDEL / 20)
+        weights = (1 - 1 / mean) ** np.arange(math.ceil(20 * mean))
+    elif family == "power":
+        exponent, longest = numbers(rest.split(":"), option, count=2, most=LONGEST_INDEL)
+        weights = np.arange(1.0, int(longest) + 1) ** -exponent
+    elif family[:1].isalpha():
+        raise InputError(
+            f"{option} is {spec!r}; give geometric:MEAN, power:EXPONENT:MAX or a list of weights"
+        )
+    else:
+        weights = numbers(spec, option)
+    if not weights.sum() > 0 or len(weights) > LONGEST_INDEL:
+        raise InputError(f"{option} must give weight to some lengths from 1 to {LONGEST_INDEL}")
+    probabilities: Floats = weights / weights.sum()
+    return probabilities
+
+
+class IndelProcess(NamedTuple):
+    insertion_rate: float
+    deletion_rate: float
+    cumulative_insertion_lengths: Floats
+    cumulative_deletion_lengths: Floats
+    cumulative_frequencies: Floats
+
+
+@dataclass(frozen=True)
+class Indels:
+    """Rates are events per substitution. The defaults are those of the primate training data."""
+
+    insertion_rate: float = 0.04
+    deletion_rate: float = 0.065
+    insertion_lengths: LengthSpec = "power:1.7:50"
+    deletion_lengths: LengthSpec = "power:1.7:50"
+
+    def process(self, frequencies: Floats) -> IndelProcess:
+        return IndelProcess(
+            float(numbers(self.insertion_rate, "insertion_rate", count=1, most=10)[0]),
+            float(numbers(self.deletion_rate, "deletion_rate", count=1, most=10)[0]),
+            np.cumsum(length_distribution(self.insertion_lengths, "insertion_lengths")),
+            np.cumsum(length_distribution(self.deletion_lengths, "deletion_lengths")),
+            np.cumsum(frequencies),
+        )
+
+
+@kernel
+def evolve_indels(lineage: Lineage, process: IndelProcess, time: float) -> None:
+    """Gillespie's algorithm, with events batched into one step while none touches another.
+
+    The event that does touch waits for the driver's verdict on the batch, and opens the next.
+    """
+    stream = lineage.stream
+    rate = process.insertion_rate + process.deletion_rate
+    events = np.empty((_BATCH, 3), np.int32)
+    anchor = -1  # the first base that the event deletes, or the base that it inserts before
+    kind = length = 0
+    while rate > 0 and time > 0:
+        size = lineage.size
+        count = proposed_bases = 0
+        while True:
+            if anchor >= 0:
+                if anchor >= size or not _add_sorted(events, count, kind, anchor, length):
+                    break
+                count += 1
+                proposed_bases += length if kind == INSERTION else 0
+            time -= exponential(stream) / (rate * (size + proposed_bases))
+            if time <= 0:
+                break
+            anchor = 1 + int(uniform(stream) * (size + proposed_bases - 1))
+            if uniform(stream) * rate < process.insertion_rate:
+                kind, length = INSERTION, 1 + choose(process.cumulative_insertion_lengths, stream)
+            else:
+                kind, length = DELETION, 1 + choose(process.cumulative_deletion_lengths, stream)
+        new_bases = np.empty(proposed_bases, np.uint8)
+        for index in range(proposed_bases):
+            new_bases[index] = choose(process.cumulative_frequencies, stream)
+        proposed_lengths = events[:count, LENGTH].copy()
+        commit(lineage, events[:count], new_bases)
+        anchor = _moved(anchor, size, events[:count], proposed_lengths)
+
+
+@inlined
+def _add_sorted(events: Ints32, count: int, kind: int, position: int, length: int) -> bool:
+    """Add an event in its place, unless the batch is full or the event touches a neighbour."""
+    place = 0
+    for other in range(count):
+        place += events[other, POSITION] < position
+    if count == len(events):
+        return False
+    if place < count and position + length * (kind == DELETION) >= events[place, POSITION]:
+        return False
+    if place > 0:
+        deleted = events[place - 1, LENGTH] * (events[place - 1, KIND] == DELETION)
+        if events[place - 1, POSITION] + deleted >= position:
+            return False
+    copy_items(events, 3 * (place + 1), events, 3 * place, 3 * (count - place))
+    events[place, KIND], events[place, POSITION], events[place, LENGTH] = kind, position, length
+    return True
+
+
+@kernel
+def _moved(anchor: int, size: int, events: Ints32, proposed_lengths: Ints32) -> int:
+    """Where a base stands after a step, or -1 if it is gone or was never inserted.
+
+    Anchors from `size` on count through the bases that the step proposed to insert.
+    """
+    shift, inserted_before = 0, size
+    for event in range(len(events)):
+        position, applied = int(events[event, POSITION]), int(events[event, LENGTH])
+        if anchor < min(position, size):
+            break
+        if events[event, KIND] == DELETION:
+            if anchor < min(position + applied, size):
+                return -1
+            shift -= applied
+            continue
+        if size <= anchor < inserted_before + proposed_lengths[event]:
+            return position + shift + anchor - inserted_before if applied else -1
+        inserted_before += proposed_lengths[event]
+        shift += applied
+    return anchor + shift

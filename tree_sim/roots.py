@@ -1,0 +1,94 @@
+"""Root sequences: given ones, and ones drawn from a model's background."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from .accelerate import kernel
+from .arrays import Bytes, Floats, Ints32
+from .bases import LETTER_OF_STORED, STORED_OF_LETTER, UNKNOWN
+from .constraints import Constraints
+from .streams import random_bits, restart
+
+_DRAWN_CHUNK = 4096
+_WARM_UP = 16
+SAMPLE_WINDOW = 512
+
+
+class Letters(Protocol):
+    """ASCII letters that can be sliced: a uint8 array, or something that fetches on demand."""
+
+    def __len__(self) -> int: ...
+
+    def __getitem__(self, span: slice, /) -> Bytes: ...
+
+
+@dataclass(frozen=True)
+class Contig:
+    name: str
+    letters: Letters
+    constraints: Constraints | None = None
+
+
+class DrawnLetters:
+    """A Markov chain's output. Any slice is drawn on demand, and is always the same."""
+
+    def __init__(self, length: int, background: Floats, key: int) -> None:
+        self._length, self._key = length, key
+        self._thresholds = np.round(np.cumsum(background, axis=1) * 2**16).astype(np.int32)
+
+    def __len__(self) -> int:
+        return self._length
+
+    def __getitem__(self, span: slice, /) -> Bytes:
+        start, stop, _ = span.indices(self._length)
+        first, skipped = divmod(start, _DRAWN_CHUNK)
+        chunks = -(-stop // _DRAWN_CHUNK) - first
+        drawn = _draw_chunks(self._thresholds, self._key, first, chunks)
+        return drawn[skipped : skipped + stop - start]
+
+
+@kernel
+def _draw_chunks(thresholds: Ints32, key: int, first: int, chunks: int) -> Bytes:
+    letters = np.empty((chunks, _DRAWN_CHUNK), dtype=np.uint8)
+    stream = np.empty(1, dtype=np.uint64)
+    context_mask = np.uint64(len(thresholds) - 1)
+    for chunk in range(chunks):
+        restart(stream, key, first + chunk)
+        context = np.uint64(0)
+        for group in range(-_WARM_UP, _DRAWN_CHUNK, 4):
+            bits = random_bits(stream)
+            for offset in range(4):
+                draw = np.int32((bits >> np.uint64(16 * offset)) & np.uint64(0xFFFF))
+                base = np.uint64(
+                    (draw >= thresholds[context, 0])
+                    + (draw >= thresholds[context, 1])
+                    + (draw >= thresholds[context, 2])
+                )
+                context = (context << np.uint64(2) | base) & context_mask
+                letters[chunk, max(group, 0) + offset] = LETTER_OF_STORED[base]
+    return letters.ravel()
+
+
+def sample_root(contigs: Sequence[Contig], windows: int = 2048) -> Bytes:
+    """Known letters from all over the root, ordered so that any prefix is a fair sample too."""
+    counts = np.array([-(-len(contig.letters) // SAMPLE_WINDOW) for contig in contigs])
+    firsts = np.cumsum(counts) - counts
+    total = int(counts.sum())
+    # Multiples of the golden ratio spread evenly, however many of them are taken.
+    order = np.argsort(np.arange(min(total, windows)) * 0.6180339887498949 % 1, kind="stable")
+    chosen = np.argsort(order) * total // len(order)
+    owners = np.searchsorted(firsts, chosen, side="right") - 1
+    starts = (chosen - firsts[owners]) * SAMPLE_WINDOW
+    sample = np.concatenate(
+        [
+            contigs[owner].letters[start : start + SAMPLE_WINDOW]
+            for owner, start in zip(owners.tolist(), starts.tolist(), strict=True)
+        ]
+    )
+    known: Bytes = sample[STORED_OF_LETTER[sample] & UNKNOWN == 0]
+    if len(known) * 16 < len(sample) and total > windows:  # mostly N: look more closely
+        return sample_root(contigs, windows * 16)
+    return known

@@ -1,0 +1,69 @@
+"""A rooted tree as flat arrays, so that no walk of it recurses."""
+
+import math
+from collections import Counter
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from .errors import InputError
+
+
+@dataclass(frozen=True)
+class Tree:
+    """Nodes in pre-order. Node 0 carries the root sequence; its parent is -1, its length 0.
+
+    `lengths[node]` is the edge above the node, in expected substitutions per site. A stem is an
+    ordinary edge below a root that has one child.
+    """
+
+    names: tuple[str, ...]
+    parents: tuple[int, ...]
+    lengths: tuple[float, ...]
+
+    def __post_init__(self) -> None:
+        twins = [name for name, count in Counter(self.names).items() if count > 1]
+        if twins:
+            raise InputError(f"the tree has more than one node named {twins[0]!r}")
+        for name, length in zip(self.names, self.lengths, strict=True):
+            if not math.isfinite(length) or length < 0:
+                raise InputError(f"the branch above {name!r} has length {length}; it must be >= 0")
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    @cached_property
+    def children(self) -> list[list[int]]:
+        children: list[list[int]] = [[] for _ in self.names]
+        for node in range(1, len(self)):
+            children[self.parents[node]].append(node)
+        return children
+
+    @cached_property
+    def tips(self) -> tuple[int, ...]:
+        return tuple(node for node, below in enumerate(self.children) if not below)
+
+    @cached_property
+    def depths(self) -> list[float]:
+        """Each node's distance from the root."""
+        depths = [0.0] * len(self)
+        for node in range(1, len(self)):
+            depths[node] = depths[self.parents[node]] + self.lengths[node]
+        return depths
+
+    @cached_property
+    def postorder(self) -> tuple[int, ...]:
+        order, waiting = [], [0]
+        while waiting:
+            order.append(waiting.pop())
+            waiting.extend(self.children[order[-1]])
+        return tuple(reversed(order))
+
+    def clade(self, node: int) -> range:
+        """The node and all its descendants."""
+        last = node
+        while self.children[last]:
+            last = self.children[last][-1]
+        return range(node, last + 1)
+
+    def scaled(self, factor: float) -> "Tree":
+        return replace(self, lengths=tuple(length * factor for length in self.lengths))
