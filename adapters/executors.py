@@ -1,0 +1,77 @@
+"""Where work runs: on this machine's threads, or on a Dask cluster."""
+
+import os
+import pickle
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import lru_cache
+from operator import call
+from typing import Any, TypeVar
+
+from tree_sim.errors import InputError
+
+MOST_THREADS = 1024
+_CONNECT_SECONDS = 10
+
+Result = TypeVar("Result")
+
+
+def thread_count(threads: int | None) -> int:
+    """The number asked for, or else the cores that this process may use."""
+    if threads is None:
+        usable = getattr(os, "sched_getaffinity", None)
+        return len(usable(0)) if usable else os.cpu_count() or 1
+    if not 1 <= threads <= MOST_THREADS:
+        raise InputError(f"threads is {threads}; it must be from 1 to {MOST_THREADS}")
+    return threads
+
+
+@contextmanager
+def open_executor(
+    threads: int | None = None, scheduler: str | None = None
+) -> Iterator[tuple[Executor, int]]:
+    """An executor and how many tasks it runs at once. Leaving cancels what has not started."""
+    workers = thread_count(threads)
+    if scheduler is not None:
+        with _connect(scheduler) as client:
+            # Workers may still be waiting in the cluster's queue.
+            yield _DaskExecutor(client), max(sum(client.nthreads().values()), workers)
+        return
+    pool = ThreadPoolExecutor(workers)
+    try:
+        yield pool, workers
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def _connect(address: str) -> Iterator[Any]:
+    try:
+        import dask
+        from distributed import Client
+    except ImportError:
+        raise InputError("--scheduler needs Dask: pip install 'evolstm[cluster]'") from None
+    try:
+        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError, RuntimeError) as error:
+        raise InputError(f"no Dask scheduler answers at {address}: {error}") from None
+    with client, dask.config.set({"distributed.admin.large-graph-warning-threshold": "1GB"}):
+        yield client
+
+
+class _DaskExecutor(Executor):
+    """Sends a function once and not with each task, since it may carry a model's tables."""
+
+    def __init__(self, client: Any) -> None:
+        import cloudpickle
+
+        self._executor = client.get_executor(pure=False)
+        # Unlike scattered data, a task's result is rebuilt when the workers that hold it die.
+        self._remote = lru_cache(maxsize=4)(
+            lambda function: client.submit(pickle.loads, cloudpickle.dumps(function), pure=False)
+        )
+
+    def submit(self, fn: Callable[..., Result], /, *args: Any, **kwargs: Any) -> Future[Result]:
+        future: Future[Result] = self._executor.submit(call, self._remote(fn), *args, **kwargs)
+        return future
