@@ -64,7 +64,7 @@ class _DaskExecutor(Executor):
     """Sends a function once and not with each task, since it may carry a model's tables."""
 
     def __init__(self, client: Any) -> None:
-        import cloudpickle
+        import cloudpickle  # type: ignore[import-untyped]
 
         self._executor = client.get_executor(pure=False)
         # Unlike scattered data, a task's result is rebuilt when the workers that hold it die.

@@ -16,6 +16,7 @@ from tree_sim.errors import InputError
 
 RECORD = "run.yaml"
 _STAGE = ".unfinished"
+_DUMPER = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
 
 
 @contextmanager
@@ -69,7 +70,9 @@ def write_record(
         for name in _files(stage)
     }
     with (stage / record).open("w", encoding="utf-8") as file:
-        yaml.safe_dump({**content, "outputs": outputs}, file, sort_keys=False, allow_unicode=True)
+        yaml.dump(
+            {**content, "outputs": outputs}, file, _DUMPER, sort_keys=False, allow_unicode=True
+        )
 
 
 def checksum_text(crc: int) -> str:

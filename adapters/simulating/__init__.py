@@ -1,0 +1,1 @@
+"""From a user's settings to results in memory or in a folder."""

@@ -1,0 +1,121 @@
+"""Run a simulation. Keywords are the flags of `evolstm simulate`, and override `config`."""
+
+import logging
+import os
+import shutil
+from collections.abc import Generator
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from tree_sim.engine.lineage import ACCEPTED
+
+from ..executors import open_executor
+from ..outputs import staged_folder, write_record
+from ..results import Result
+from ..writers.destination import Destination
+from ..writers.formats import FORMATS
+from ..writers.newick import newick_text
+from .job import Job, Progress
+from .limits import Room
+from .record import Request, check_inputs, describe_run, read_request
+from .settings import UsageError
+
+_log = logging.getLogger("evolstm")
+
+
+class Summary(NamedTuple):
+    """What a run wrote. The events are totals over its trees and replicates."""
+
+    out: Path
+    seed: int
+    alignments: int
+    substitutions: int
+    insertions: int
+    deletions: int
+
+
+def simulate(config: Path | str | None = None, **settings: object) -> Result:
+    """One alignment, in memory."""
+    job = _job_in_memory(config, settings)
+    if len(job.simulations) * len(job.replicates) > 1:
+        raise UsageError("for several trees or replicates, use simulate_many")
+    (result,) = _results_in_memory(job)
+    return result
+
+
+def simulate_many(
+    config: Path | str | None = None, **settings: object
+) -> Generator[Result, None, None]:
+    """Each replicate of each tree in turn, in memory."""
+    return _results_in_memory(_job_in_memory(config, settings))
+
+
+def simulate_to_folder(
+    config: Path | str | None = None, *, progress: Progress | None = None, **settings: object
+) -> Summary:
+    """Write the files of `evolstm simulate` to the folder `out`."""
+    request = read_request(Path(config) if config else None, settings)
+    out = request.settings.out
+    if out is None:
+        raise UsageError("no output folder was given: pass --out")
+    with staged_folder(out, request.settings.overwrite) as stage:
+        job = _checked_job(request, stage)
+        room = Room(
+            shutil.disk_usage(stage).free,
+            f"the disk of {out}",
+            job.settings.format,
+            job.settings.bgzip,
+        )
+        totals, checksums = _write_results(job, stage, room, progress)
+        write_record(stage, describe_run(job, totals), checksums)
+    if not any(totals.values()):
+        _log.warning("Nothing changed: every row is the root. Are the branch lengths too short?")
+    return Summary(out, job.seed, len(job.simulations) * len(job.replicates), **totals)
+
+
+def _checked_job(request: Request, spool_folder: Path | None) -> Job:
+    job = Job(request.settings, spool_folder)
+    check_inputs(request, job)
+    return job
+
+
+def _job_in_memory(config: Path | str | None, settings: dict[str, object]) -> Job:
+    if settings.get("out") is not None:
+        raise UsageError("to write files, use simulate_to_folder")
+    return _checked_job(read_request(Path(config) if config else None, settings), None)
+
+
+def _results_in_memory(job: Job) -> Generator[Result, None, None]:
+    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    with closing(job.results(Room(memory, "this machine's memory"))) as results:
+        yield from (result for _, result in results)
+
+
+def _write_results(
+    job: Job, stage: Path, room: Room, progress: Progress | None
+) -> tuple[dict[str, int], dict[Path, str]]:
+    trees = [f"{newick_text(simulation.tree)}\n".encode() for simulation in job.simulations]
+    (stage / "tree.nwk").write_bytes(b"".join(trees))
+    totals = np.zeros(3, np.int64)
+    # Writing has its own threads, so that it never queues behind the next replicates.
+    with (
+        open_executor(job.settings.threads) as (pool, workers),
+        closing(job.results(room, progress)) as results,
+    ):
+        top = Destination(stage, job.settings.bgzip, pool if workers > 1 else None, workers)
+        for index, result in results:
+            folder = stage / (f"tree{index + 1:03d}" if len(trees) > 1 else "")
+            folder /= f"rep{result.replicate:03d}" if len(job.replicates) > 1 else ""
+            if folder != stage:
+                folder.mkdir(parents=True)
+                (folder / "tree.nwk").write_bytes(trees[index])
+            for name in job.settings.format:
+                FORMATS[name].write(result, replace(top, folder=folder))
+            totals += result.counts[:, :, ACCEPTED].sum(axis=0)
+            del result  # frees its spool before the next one fills
+    kinds = ("substitutions", "insertions", "deletions")
+    return dict(zip(kinds, totals.tolist(), strict=True)), top.checksums

@@ -1,0 +1,72 @@
+"""Files written in order from pieces that threads render, compress and keep in step."""
+
+import struct
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Executor, Future
+from dataclasses import dataclass, field
+from itertools import chain, islice
+from pathlib import Path
+
+from zlib_ng import zlib_ng
+
+from ..outputs import checksum_text
+
+#: About how many bytes a piece should render: few enough to stay in the processor's cache.
+PIECE_BYTES = 2**22
+
+Piece = bytes | Callable[[], bytes]
+
+_BGZF_BLOCK = 0xFF00
+_BGZF_HEADER = bytes.fromhex("1f8b08040000000000ff060042430200")
+_BGZF_END = _BGZF_HEADER + bytes.fromhex("1b0003000000000000000000")
+_BGZF_LEVEL = 2  # on DNA, higher levels take several times as long and save little
+
+
+@dataclass(frozen=True)
+class Destination:
+    """A folder being written. Files put there by other means get their checksums at the end."""
+
+    folder: Path
+    bgzip: bool = False
+    pool: Executor | None = None
+    workers: int = 1
+    checksums: dict[Path, str] = field(default_factory=dict)
+
+    def write(self, name: str, pieces: Iterable[Piece]) -> Path:
+        """Write one file, as NAME.gz if bgzip was asked for."""
+        path, crc = self.folder / (f"{name}.gz" if self.bgzip else name), 0
+        with path.open("xb") as file:
+            for content in chain(self._rendered(iter(pieces)), [_BGZF_END] * self.bgzip):
+                crc = zlib_ng.crc32(content, crc)
+                file.write(content)
+        self.checksums[path] = checksum_text(crc)
+        return path
+
+    def _rendered(self, pieces: Iterator[Piece]) -> Iterator[bytes]:
+        first = list(islice(pieces, 3))
+        if self.pool is None or len(first) < 3:
+            yield from map(self._render, chain(first, pieces))
+            return
+        pending: deque[Future[bytes]] = deque()
+        for piece in chain(first, pieces):
+            pending.append(self.pool.submit(self._render, piece))
+            if len(pending) > 2 * self.workers:
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+
+    def _render(self, piece: Piece) -> bytes:
+        content = piece if isinstance(piece, bytes) else piece()
+        return _bgzf_blocks(content) if self.bgzip else content
+
+
+def _bgzf_blocks(content: bytes) -> bytes:
+    """BGZF blocks stand alone, so unlike htslib's writer this can run on every thread."""
+    parts = []
+    for start in range(0, len(content), _BGZF_BLOCK):
+        block = content[start : start + _BGZF_BLOCK]
+        packed = zlib_ng.compress(block, _BGZF_LEVEL, wbits=-15)
+        trailer = struct.pack("<II", zlib_ng.crc32(block), len(block))
+        parts += [_BGZF_HEADER, struct.pack("<H", len(packed) + 25), packed, trailer]
+    return b"".join(parts)

@@ -1,0 +1,80 @@
+"""Formats that go row by row, from an alignment that is stored segment by segment."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from itertools import chain
+from typing import Any
+
+from ..names import safe_names
+from ..results import AlignedContig, Result, SpooledSegment
+from .destination import PIECE_BYTES, Destination, Piece
+
+#: Gives one buffer for each of a segment's rows [first, stop).
+Render = Callable[[SpooledSegment, int, int], Iterable[Any]]
+
+
+def write_fasta(result: Result, destination: Destination) -> None:
+    for contig, stem in _file_stems(result):
+        destination.write(f"{stem}.fa", _gapped(contig, [f">{name}\n" for name in result.names]))
+
+
+def write_phylip(result: Result, destination: Destination) -> None:
+    column = max(10, *(len(name) + 2 for name in result.names))
+    heads = [name.ljust(column) for name in result.names]
+    for contig, stem in _file_stems(result):
+        sizes = f"{len(heads)} {contig.width}\n".encode()
+        destination.write(f"{stem}.phy", chain([sizes], _gapped(contig, heads)))
+
+
+def write_sequences(result: Result, destination: Destination) -> None:
+    def pieces(contig: AlignedContig) -> Iterator[Piece]:
+        suffix = f".{contig.name}" if len(result.contigs) > 1 else ""
+        heads = [f">{name}{suffix}\n" for name in result.names]
+        sizes = [segment.longest_row for segment in contig.segments]
+        return row_pieces(contig.segments, sizes, SpooledSegment.sequences, heads)
+
+    destination.write("sequences.fa", chain.from_iterable(map(pieces, result.contigs)))
+
+
+def row_pieces(
+    segments: Sequence[SpooledSegment],
+    row_bytes: Sequence[int],
+    render: Render,
+    heads: Sequence[str],
+    tail: str = "\n",
+) -> Iterator[Piece]:
+    """Each row's head, its part of every segment, and the tail.
+
+    A piece is several whole rows or, where rows are long, one row of several segments.
+    `row_bytes` says about how much a row of each segment renders.
+    """
+
+    def piece(first: int, stop: int, low: int, high: int) -> bytes:
+        columns = [render(segment, first, stop) for segment in segments[low:high]]
+        if low == 0:
+            columns.insert(0, [head.encode() for head in heads[first:stop]])
+        if high == len(segments):
+            columns.append([tail.encode()] * (stop - first))
+        return b"".join(chain.from_iterable(zip(*columns, strict=True)))
+
+    groups, size = [0], 0
+    for index, added in enumerate(row_bytes):
+        if size and size + added > PIECE_BYTES:
+            groups.append(index)
+            size = 0
+        size += added
+    batch = 1 if len(groups) > 1 else max(PIECE_BYTES // (size + 256), 1)
+    for first in range(0, len(heads), batch):
+        for low, high in zip(groups, [*groups[1:], len(segments)], strict=True):
+            yield partial(piece, first, min(first + batch, len(heads)), low, high)
+
+
+def _gapped(contig: AlignedContig, heads: Sequence[str]) -> Iterator[Piece]:
+    widths = [segment.width for segment in contig.segments]
+    return row_pieces(contig.segments, widths, SpooledSegment.gapped, heads)
+
+
+def _file_stems(result: Result) -> Iterator[tuple[AlignedContig, str]]:
+    names = safe_names([contig.name for contig in result.contigs], keep_dots=True, for_paths=True)
+    for contig, name in zip(result.contigs, names, strict=True):
+        yield contig, f"true.{name}" if len(names) > 1 else "true"
