@@ -1,0 +1,148 @@
+"""The centred network's last layers, at one site. Scoring and sampling both go through here.
+
+A window is the 15 bases around a site, two bits each, the leftmost lowest. A history is the 7
+fates before it, the oldest lowest.
+"""
+
+import math
+
+import numpy as np
+
+from tree_sim.accelerate import inlined, kernel, prefetch
+from tree_sim.arrays import Bytes, Floats32, Ints
+
+from ..alphabet import FIRST_WITH_ONE, FIRST_WITH_TWO, GAP, LONG_INSERTION, SYMBOLS
+from .features import (
+    COPY_OFFSETS,
+    GAP_OUTCOME,
+    HISTORY,
+    LETTER_SLOTS,
+    LONG_OUTCOME,
+    WIDEST_RADIUS,
+    deleted_before,
+    slip_state,
+)
+from .lanes import LANES, Lanes, exp, largest, load, maximum, splat, store, total
+from .tables import SIDE, Tables
+
+SIDE_MASK = 4**SIDE - 1
+LATEST_FATE = 2 * (HISTORY - 1)
+
+
+@inlined
+def base_at(window: int, offset: int) -> int:
+    return window >> 2 * (WIDEST_RADIUS + offset) & 3
+
+
+@inlined
+def _rows(tables: Tables, window: int) -> tuple[int, int]:
+    width = len(tables.rate)
+    return (window & SIDE_MASK) * width, (window >> 2 * WIDEST_RADIUS & SIDE_MASK) * width
+
+
+@inlined
+def fetch_rows(tables: Tables, window: int) -> None:
+    left, right = _rows(tables, window)
+    for lane in range(0, len(tables.rate), LANES):
+        prefetch(tables.left, left + lane)
+        prefetch(tables.right, right + lane)
+
+
+@inlined
+def quiet_logit(tables: Tables, window: int) -> float:
+    """The log-odds of a change, where none of the last seven sites changed."""
+    left, right = _rows(tables, window)
+    logit = splat(0)
+    for lane in range(0, len(tables.rate), LANES):
+        context = load(tables.left, left + lane) + load(tables.right, right + lane)
+        logit = logit + maximum(context, splat(0)) * load(tables.rate, lane)
+    return total(logit) + tables.rate_bias
+
+
+@inlined
+def clustered(tables: Tables, history: int, quiet_odds: float) -> float:
+    """The odds of a change after a kept site. They rise with the quiet odds, as do their bounds."""
+    return float(quiet_odds * tables.clustering[history, 0] + tables.clustering[history, 1])
+
+
+@inlined
+def outcome_weights(
+    tables: Tables, window: int, history: int, slip: int, hidden: Floats32
+) -> Lanes:
+    """The outcomes' unnormalised probabilities. Leaves the hidden layer in `hidden`."""
+    left, right = _rows(tables, window)
+    width = len(tables.rate)
+    for lane in range(0, width, LANES):
+        context = load(tables.left, left + lane) + load(tables.right, right + lane)
+        decoded = load(tables.decoded, history * width + lane) + load(
+            tables.slip, slip * width + lane
+        )
+        store(hidden, lane, maximum(context + decoded, splat(0)))
+    logits = load(tables.base_bias, base_at(window, 0) * LANES) + _product(
+        hidden, tables.outcome, 0
+    )
+    return exp(logits - splat(largest(logits)))
+
+
+@inlined
+def _product(hidden: Floats32, matrix: Floats32, lane: int) -> Lanes:
+    # Four sums, so that no addition waits for the one before it.
+    first = second = third = fourth = splat(0)
+    columns = matrix.shape[1]
+    for unit in range(0, len(hidden), 4):
+        at = unit * columns + lane
+        first = first + splat(hidden[unit]) * load(matrix, at)
+        second = second + splat(hidden[unit + 1]) * load(matrix, at + columns)
+        third = third + splat(hidden[unit + 2]) * load(matrix, at + 2 * columns)
+        fourth = fourth + splat(hidden[unit + 3]) * load(matrix, at + 3 * columns)
+    return (first + second) + (third + fourth)
+
+
+@kernel
+def letter_probabilities(letters: Floats32, radius: int, window: int, hidden: Floats32) -> Floats32:
+    """For each slot of an insertion of one or two bases, the four bases' probabilities."""
+    outputs = np.empty(letters.shape[1], np.float32)
+    for lane in range(0, len(outputs), LANES):
+        bias = load(letters, len(hidden) * len(outputs) + lane)
+        store(outputs, lane, _product(hidden, letters, lane) + bias)
+    logits = np.zeros((LANES // 4, 4), np.float32)
+    for slot in range(LETTER_SLOTS):
+        for base in range(4):
+            logits[slot, base] = outputs[8 * slot + base]
+        for index, offset in enumerate(COPY_OFFSETS):
+            if abs(offset) <= radius:
+                logits[slot, base_at(window, offset)] += outputs[8 * slot + 4 + index]
+    store(logits, 0, exp(load(logits, 0)))
+    for slot in range(LETTER_SLOTS):
+        logits[slot] /= logits[slot].sum()
+    return logits
+
+
+@kernel
+def probabilities(tables: Tables, bases: Bytes, fates: Bytes, sites: Ints) -> Floats32:
+    """The 87 symbols' probabilities at each site, given the fates before it."""
+    rows = np.zeros((len(sites), SYMBOLS), np.float32)
+    hidden, weights = np.empty(len(tables.rate), np.float32), np.empty(LANES, np.float32)
+    for row, site in zip(rows, sites):  # noqa: B905
+        window = history = 0
+        for offset in range(2 * WIDEST_RADIUS + 1):
+            window |= (bases[site - WIDEST_RADIUS + offset] & 3) << 2 * offset
+        for offset in range(HISTORY):
+            history |= fates[site - HISTORY + offset] << 2 * offset
+        slip = slip_state(bases, site, deleted_before(fates, site), tables.radius)
+        store(weights, 0, outcome_weights(tables, window, history, slip, hidden))
+        if not history >> LATEST_FATE:
+            weights[base_at(window, 0)] = 0
+            odds = clustered(tables, history, math.exp(quiet_logit(tables, window)))
+            weights[base_at(window, 0)] = total(load(weights, 0)) / odds
+        weights /= total(load(weights, 0))
+        letters = letter_probabilities(tables.letters, tables.radius, window, hidden)
+        for base in range(4):
+            row[base] = weights[base]
+            for first in range(4):
+                row[FIRST_WITH_ONE + 4 * base + first] = weights[4 + base] * letters[0, first]
+                for second in range(4):
+                    pair = letters[1, first] * letters[2, second]
+                    row[FIRST_WITH_TWO + 16 * base + 4 * first + second] = weights[8 + base] * pair
+        row[GAP], row[LONG_INSERTION] = weights[GAP_OUTCOME], weights[LONG_OUTCOME]
+    return rows

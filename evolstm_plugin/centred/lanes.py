@@ -1,0 +1,136 @@
+"""Sixteen float32 values as one Numba value, so that the network's arithmetic is SIMD.
+
+The order of every operation is fixed here, so results are the same on every processor.
+"""
+
+import math
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.extending import intrinsic, models, overload, register_model
+
+from tree_sim.arrays import Floats32
+
+LANES = 16
+Lanes = Any
+
+_FLOATS, _INTS = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(ir.IntType(32), LANES)
+
+
+class LanesType(types.Type):  # type: ignore[misc]
+    def __init__(self) -> None:
+        super().__init__("lanes")
+
+
+_LANES = LanesType()
+register_model(LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _FLOATS))
+
+
+def aligned(values: Any) -> Floats32:
+    """A float32 copy that starts on a cache line, so that no load straddles two."""
+    spare = np.empty(np.size(values) + LANES, np.float32)
+    start = -spare.ctypes.data % 64 // 4
+    copy = spare[start : start + np.size(values)].reshape(np.shape(values))
+    copy[...] = values
+    return copy
+
+
+def _pointer(context: Any, builder: Any, array_type: Any, array: Any, index: Any) -> Any:
+    data = context.make_array(array_type)(context, builder, array).data
+    return builder.bitcast(builder.gep(data, [index]), _FLOATS.as_pointer())
+
+
+def _load(_: Any, array: Any, index: Any) -> Any:
+    """Sixteen values from a contiguous array, from its `index`-th item on."""
+
+    def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        return builder.load(_pointer(context, builder, array, *args), align=4)
+
+    return _LANES(array, types.intp), generate
+
+
+def _store(_: Any, array: Any, index: Any, lanes: Any) -> Any:
+    def generate(context: Any, builder: Any, _: Any, args: Any) -> None:
+        builder.store(args[2], _pointer(context, builder, array, *args[:2]), align=4)
+
+    return types.void(array, types.intp, _LANES), generate
+
+
+def _splat(_: Any, value: Any) -> Any:
+    def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        first = builder.insert_element(_FLOATS(ir.Undefined), args[0], cgutils.int32_t(0))
+        return builder.shuffle_vector(first, first, _INTS([0] * LANES))
+
+    return _LANES(types.float32), generate
+
+
+def _greater(builder: Any, left: Any, right: Any) -> Any:
+    return builder.select(builder.fcmp_ordered(">", left, right), left, right)
+
+
+def _binary(emit: Callable[[Any, Any, Any], Any]) -> Any:
+    def operation(_: Any, left: Any, right: Any) -> Any:
+        return _LANES(_LANES, _LANES), lambda context, builder, _, args: emit(builder, *args)
+
+    return intrinsic(operation)
+
+
+def _reduction(emit: Callable[[Any, Any, Any], Any]) -> Any:
+    def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        lanes = args[0]
+        for distance in (8, 4, 2, 1):
+            partners = _INTS([lane ^ distance for lane in range(LANES)])
+            lanes = emit(builder, lanes, builder.shuffle_vector(lanes, lanes, partners))
+        return builder.extract_element(lanes, cgutils.int32_t(0))
+
+    return intrinsic(lambda _, lanes: (types.float32(_LANES), generate))
+
+
+def _exp(_: Any, lanes: Any) -> Any:
+    """e**x = 2**n * e**r with |r| < 0.35, and a Taylor series for e**r. Saturates at ±80."""
+
+    def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        def constant(value: float) -> Any:
+            return _FLOATS([float(np.float32(value))] * LANES)
+
+        x = builder.fneg(_greater(builder, builder.fneg(args[0]), constant(-80)))
+        x = _greater(builder, x, constant(-80))
+        biased = builder.fadd(builder.fmul(x, constant(1 / math.log(2))), constant(127.5))
+        exponent = builder.fptosi(biased, _INTS)
+        whole = builder.fsub(builder.sitofp(exponent, _FLOATS), constant(127))
+        for part in (0.693359375, math.log(2) - 0.693359375):  # the first product is exact
+            x = builder.fsub(x, builder.fmul(whole, constant(part)))
+        series = constant(1 / math.factorial(6))
+        for order in range(5, -1, -1):
+            series = builder.fadd(builder.fmul(series, x), constant(1 / math.factorial(order)))
+        power = builder.bitcast(builder.shl(exponent, _INTS([23] * LANES)), _FLOATS)
+        return builder.fmul(series, power)
+
+    return _LANES(_LANES), generate
+
+
+def _define(python_operator: Any, instruction: str) -> None:
+    operation = _binary(getattr(ir.IRBuilder, instruction))
+
+    def implement(left: Any, right: Any) -> Any:
+        return (lambda left, right: operation(left, right)) if left == right == _LANES else None
+
+    overload(python_operator, strict=False)(implement)
+
+
+_define(operator.add, "fadd")
+_define(operator.sub, "fsub")
+_define(operator.mul, "fmul")
+_define(operator.truediv, "fdiv")
+
+load: Callable[[Floats32, int], Lanes] = intrinsic(_load)
+store: Callable[[Floats32, int, Lanes], None] = intrinsic(_store)
+splat: Callable[[Any], Lanes] = intrinsic(_splat)
+exp: Callable[[Lanes], Lanes] = intrinsic(_exp)
+maximum: Callable[[Lanes, Lanes], Lanes] = _binary(_greater)
+total: Callable[[Lanes], float] = _reduction(ir.IRBuilder.fadd)
+largest: Callable[[Lanes], float] = _reduction(_greater)

@@ -1,0 +1,195 @@
+"""Ancestor-descendant alignments, and their encoding as one symbol for each ancestral base."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from tree_sim.accelerate import kernel
+from tree_sim.arrays import Bytes, Flags, Ints
+from tree_sim.bases import BASE_LETTERS
+from tree_sim.streams import Stream, uniform
+
+from ..alphabet import (
+    DUMMY,
+    FATES,
+    FIRST_WITH_ONE,
+    FIRST_WITH_TWO,
+    GAP,
+    LONG_INSERTION,
+    LONGEST_INDEL,
+)
+
+# A cell of an alignment is a base, 0 to 3, or one of these.
+ABSENT, MISSING = 4, 5
+
+RESOLVED_FLANK = 15
+_EDGE = 64
+
+
+def _cells_of_letters() -> Bytes:
+    cells = np.full(256, MISSING, np.uint8)
+    for base, letter in enumerate(BASE_LETTERS):
+        cells[[ord(letter), ord(letter.lower())]] = base
+    cells[ord("-")] = ABSENT
+    return cells
+
+
+CELL_OF_LETTER = _cells_of_letters()
+_COMPLEMENTS = np.array([3, 2, 1, 0, ABSENT, MISSING], np.uint8)
+
+
+class LongInsertions(NamedTuple):
+    sites: Ints
+    offsets: Ints  # of each one's bases, and the end
+    bases: Bytes
+
+
+@dataclass(frozen=True)
+class Sites:
+    """Ancestral bases and their symbols. Both ends, and all that is unresolved, are dummies."""
+
+    bases: Bytes
+    symbols: Bytes
+    long_insertions: LongInsertions
+
+    @cached_property
+    def usable(self) -> Flags:
+        """The sites that are resolved, with 15 neighbours on each side."""
+        return _far_from_dummies(self.symbols)
+
+    @cached_property
+    def scored(self) -> Flags:
+        """The usable sites that the paper's alphabet can describe."""
+        scored: Flags = self.usable & (self.symbols != LONG_INSERTION)
+        return scored
+
+    @cached_property
+    def fates(self) -> Bytes:
+        return _fates(self.bases, self.symbols)
+
+
+@dataclass(frozen=True)
+class Pair:
+    """Two rows of cells, with no column absent from both."""
+
+    ancestor: Bytes
+    descendant: Bytes
+
+    @classmethod
+    def from_rows(cls, ancestor: Bytes, descendant: Bytes) -> "Pair":
+        return cls(*_tidy(ancestor, descendant))
+
+    def reverse_complement(self) -> "Pair":
+        return Pair(_COMPLEMENTS[self.ancestor[::-1]], _COMPLEMENTS[self.descendant[::-1]])
+
+    def encode(self, stream: Stream) -> Sites:
+        """Each gap is first moved to one of its equivalent placements, at random."""
+        ancestor, descendant = self.ancestor.copy(), self.descendant.copy()
+        _spread_gaps(ancestor, descendant, stream)
+        bases, symbols, *long_insertions = _encode(ancestor, descendant)
+        return Sites(bases, symbols, LongInsertions(*long_insertions))  # type: ignore[arg-type]
+
+
+@kernel
+def _tidy(ancestor: Bytes, descendant: Bytes) -> tuple[Bytes, Bytes]:
+    """Drop empty columns, and shrink what is unknown, or too long a gap, to one missing column."""
+    top, bottom = np.empty(len(ancestor) + 2, np.uint8), np.empty(len(ancestor) + 2, np.uint8)
+    top[0] = bottom[0] = MISSING
+    size, gap_length = 1, 0
+    for column in range(len(ancestor)):
+        above, below = ancestor[column], descendant[column]
+        if above == below == ABSENT:
+            continue
+        gap_length = gap_length + 1 if ABSENT in (above, below) else 0
+        if gap_length > LONGEST_INDEL:
+            while ABSENT in (top[size - 1], bottom[size - 1]):
+                size -= 1
+        if gap_length > LONGEST_INDEL or MISSING in (above, below):
+            if top[size - 1] == MISSING:
+                continue
+            above = below = MISSING
+        top[size], bottom[size] = above, below
+        size += 1
+    top[size] = bottom[size] = MISSING
+    return top[: size + 1], bottom[: size + 1]
+
+
+@kernel
+def _spread_gaps(ancestor: Bytes, descendant: Bytes, stream: Stream) -> None:
+    start = 0
+    while start < len(ancestor):
+        if ancestor[start] != ABSENT and descendant[start] != ABSENT:
+            start += 1
+            continue
+        gapped, full = (
+            (ancestor, descendant) if ancestor[start] == ABSENT else (descendant, ancestor)
+        )
+        stop = start
+        while gapped[stop] == ABSENT:
+            stop += 1
+        length, low, high = stop - start, start, stop
+        while gapped[low - 1] == full[low - 1] == full[low - 1 + length] < ABSENT:
+            low -= 1
+        while gapped[high] == full[high] == full[high - length] < ABSENT:
+            high += 1
+        placed = low + int(uniform(stream) * (high - length - low + 1))
+        for column in range(low, high):
+            gapped[column] = ABSENT if placed <= column < placed + length else full[column]
+        start = high
+
+
+@kernel
+def _encode(ancestor: Bytes, descendant: Bytes) -> tuple[Bytes, Bytes, Ints, Ints, Bytes]:
+    bases = np.zeros(len(ancestor) + 2 * _EDGE, np.uint8)
+    symbols = np.full(len(bases), DUMMY, np.uint8)
+    inserted = np.empty(len(ancestor), np.uint8)
+    sites, offsets = [0], [0]
+    site, column = _EDGE - 1, 0
+    while column < len(ancestor):
+        if ancestor[column] != ABSENT:
+            site += 1
+            if ancestor[column] != MISSING:
+                bases[site] = ancestor[column]
+                symbols[site] = GAP if descendant[column] == ABSENT else descendant[column]
+            column += 1
+            continue
+        start, kept = column, symbols[site]
+        while ancestor[column] == ABSENT:
+            column += 1
+        length, first = column - start, descendant[start]
+        if kept >= FIRST_WITH_ONE:  # no symbol puts an insertion after a deleted base
+            symbols[site] = DUMMY
+        elif length == 1:
+            symbols[site] = FIRST_WITH_ONE + 4 * kept + first
+        elif length == 2:
+            symbols[site] = FIRST_WITH_TWO + 16 * kept + 4 * first + descendant[start + 1]
+        else:
+            symbols[site] = LONG_INSERTION
+            for offset in range(length):
+                inserted[offsets[-1] + offset] = descendant[start + offset]
+            sites.append(site)
+            offsets.append(offsets[-1] + length)
+    size = site + 1 + _EDGE
+    long_bases = inserted[: offsets[-1]].copy()
+    return bases[:size], symbols[:size], np.array(sites)[1:], np.array(offsets), long_bases
+
+
+@kernel
+def _far_from_dummies(symbols: Bytes) -> Flags:
+    usable = np.zeros(len(symbols), np.bool_)
+    resolved = 0
+    for site in range(len(symbols)):
+        resolved = 0 if symbols[site] == DUMMY else resolved + 1
+        if resolved > 2 * RESOLVED_FLANK:
+            usable[site - RESOLVED_FLANK] = True
+    return usable
+
+
+@kernel
+def _fates(bases: Bytes, symbols: Bytes) -> Bytes:
+    fates = np.empty(len(bases), np.uint8)
+    for site in range(len(bases)):
+        fates[site] = FATES[bases[site], symbols[site]]
+    return fates

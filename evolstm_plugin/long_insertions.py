@@ -1,0 +1,144 @@
+"""Insertions of three or more bases: how long they are, and whether they copy their neighbours.
+
+A copy of k bases duplicates the k bases around the site. It is favoured where those already
+repeat with period k, so that a microsatellite grows by whole units.
+"""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from tree_sim.accelerate import inlined, kernel
+from tree_sim.arrays import Bytes, Floats, Ints
+from tree_sim.bases import BASE_BITS, UNKNOWN
+from tree_sim.streams import Stream, choose
+
+from .alphabet import DUMMY, LONGEST_INDEL
+from .data.pairs import Sites
+from .slippage import slide
+
+SHORTEST = 3
+NEW, COPY = range(2)
+_TAIL_START = 10
+_MOST_SLIDE = 12
+_NO_ROOM = _MOST_SLIDE + 1  # the class of a copy that would reach an unknown base
+_MOST_FITTED = 50_000
+
+
+class InsertionModel(NamedTuple):
+    weights: Floats  # [NEW or COPY, length]
+    repeat_factors: Floats  # on a copy's weight, by how far it could slide
+    cumulative_background: Floats  # new bases follow the background's Markov chain
+
+
+@kernel
+def draw_long_insertion(
+    model: InsertionModel, bases: Bytes, site: int, stream: Stream, inserted: Bytes
+) -> int:
+    """Write the bases to insert after `site`, and return how many they are."""
+    classes = _repeat_classes(bases, site)
+    cumulative = np.empty(2 * len(classes))
+    total = 0.0
+    for length in range(len(classes)):
+        total += model.weights[NEW, length]
+        cumulative[2 * length + NEW] = total
+        total += model.weights[COPY, length] * model.repeat_factors[classes[length]]
+        cumulative[2 * length + COPY] = total
+    length, source = divmod(choose(cumulative, stream), 2)
+    if source == COPY:
+        for offset in range(length):
+            inserted[offset] = _copied(bases, site, length, length // 2, offset)
+        return length
+    context = 0
+    for before in range(site - 7, site + 1):
+        context = context << 2 | bases[before] & BASE_BITS
+    for offset in range(length):
+        context &= len(model.cumulative_background) - 1
+        inserted[offset] = choose(model.cumulative_background[context], stream)
+        context = context << 2 | inserted[offset]
+    return length
+
+
+@inlined
+def _copied(bases: Bytes, site: int, length: int, ahead: int, offset: int) -> int:
+    """What follows `site` once `length` bases, `ahead` of them on its right, are duplicated."""
+    return int(bases[site + 1 + offset - (0 if offset < ahead else length)] & BASE_BITS)
+
+
+@kernel
+def _repeat_classes(bases: Bytes, site: int) -> Bytes:
+    classes = np.full(LONGEST_INDEL + 1, _NO_ROOM, np.uint8)
+    for length in range(1, len(classes)):
+        start = site + 1 + length // 2 - length
+        if (bases[start] | bases[start + length - 1]) & UNKNOWN:
+            break
+        classes[length] = slide(bases, start, length, _MOST_SLIDE)
+    return classes
+
+
+@kernel
+def are_copies(bases: Bytes, sites: Ints, offsets: Ints, inserted: Bytes) -> Bytes:
+    """Whether each insertion duplicates a stretch that touches its site."""
+    copies = np.zeros(len(sites), np.uint8)
+    for index, site in enumerate(sites):
+        length = offsets[index + 1] - offsets[index]
+        if not length <= site < len(bases) - length - 1:
+            continue
+        for ahead in range(length + 1):
+            same = 0
+            while same < length and (
+                inserted[offsets[index] + same] == _copied(bases, site, length, ahead, same)
+            ):
+                same += 1
+            copies[index] |= same == length
+    return copies
+
+
+def fit_long_insertions(chunks: Iterable[Sites]) -> tuple[Floats, Floats]:
+    """The weights and repeat factors, by iterative scaling to the smoothed observed counts."""
+    observed = np.zeros((2, LONGEST_INDEL + 1))
+    observed_classes = np.zeros(_NO_ROOM + 1)
+    classes: list[Bytes] = []
+    for sites in chunks:
+        long = sites.long_insertions
+        bases = np.where(sites.symbols == DUMMY, UNKNOWN, sites.bases).astype(np.uint8)
+        found = zip(long.sites, np.diff(long.offsets), are_copies(sites.bases, *long), strict=True)
+        for site, length, source in found:
+            if sites.usable[site] and len(classes) < _MOST_FITTED:
+                classes.append(_repeat_classes(bases, site))
+                observed[source, length] += 1
+                observed_classes[classes[-1][length]] += source == COPY
+    wanted = np.array([_smoothed(counts) for counts in observed])
+    weights, factors = wanted.copy(), np.append(np.ones(_NO_ROOM), 0)
+    if not classes:
+        return weights, factors
+    wanted *= len(classes) / wanted.sum()
+    site_classes = np.array(classes)
+    for _ in range(100):
+        copy_shares, new_shares = _shares(weights, factors, site_classes)
+        expected = np.bincount(site_classes.ravel(), copy_shares.ravel(), len(factors))
+        factors *= (observed_classes + 1) / (expected + 1)
+        copy_shares, new_shares = _shares(weights, factors, site_classes)
+        weights *= wanted / np.maximum(
+            [new_shares.sum(axis=0), copy_shares.sum(axis=0)], wanted / 2 + 1e-300
+        )
+    return weights / weights.sum(), factors
+
+
+def _shares(weights: Floats, factors: Floats, classes: Bytes) -> tuple[Floats, Floats]:
+    copies = weights[COPY] * factors[classes]
+    totals = copies.sum(axis=1, keepdims=True) + weights[NEW].sum()
+    return copies / totals, weights[NEW] / totals
+
+
+def _smoothed(counts: Floats) -> Floats:
+    """Counts by length, with a geometric tail of the same mass and mean in place of the last."""
+    smoothed = counts + 0.5
+    smoothed[:SHORTEST] = 0
+    excess = np.arange(len(counts) - _TAIL_START)
+    mass = counts[_TAIL_START:].sum() + 0.5
+    mean = (counts[_TAIL_START:] @ excess + 2) / mass
+    tail = (mean / (1 + mean)) ** excess
+    smoothed[_TAIL_START:] = mass * tail / tail.sum()
+    return smoothed

@@ -1,0 +1,113 @@
+"""Fit a model of any architecture to the training split."""
+
+from collections.abc import Iterator
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from tree_sim.accelerate import kernel
+from tree_sim.arrays import Bytes, Flags, Floats, Ints
+from tree_sim.errors import InputError
+
+from ..archive import Arrays
+from ..centred.tables import find_bounds
+from ..data.pairs import Sites
+from ..data.store import SPLITS, PairStore
+from ..learned import LearnedModel
+from ..long_insertions import fit_long_insertions
+from ..model_file import make_model
+from ..paper import table
+from ..settings import TABLES, Settings
+
+if TYPE_CHECKING:
+    from .loop import Progress
+
+FEWEST_MUTATIONS = {"train": 1000, "validation": 50}
+_BACKGROUND_ORDER = 4
+_SMOOTHINGS = (1, 3, 10, 20, 30, 50, 100, 300)
+
+
+def fit_model(
+    store: PairStore, settings: Settings, checkpoint: Path, progress: "Progress"
+) -> LearnedModel:
+    _check_enough_data(store)
+    if settings.architecture in TABLES:
+        arrays, training = _fit_table(store, settings)
+    else:
+        from .loop import fit_network  # imports Keras
+
+        fit = fit_network(store, settings, checkpoint, progress)
+        arrays, training = fit.best_weights, {"validation_losses": fit.losses}
+    if settings.architecture == "centred":
+        arrays["bounds"] = find_bounds(arrays, settings.context // 2)
+    arrays["background"] = _fit_background(store)
+    arrays["insertion_weights"], arrays["repeat_factors"] = fit_long_insertions(
+        _training_sites(store)
+    )
+    card = {
+        "settings": asdict(settings),
+        "unit_length": store.branch_length("train"),
+        "branch_lengths": {
+            name: store.branch_length("train", branch=name) for name in store.branches()
+        },
+        "counts": {split: dict(store.tally(split)) for split in SPLITS},
+        "training": training,
+    }
+    return make_model(card, arrays)
+
+
+def _check_enough_data(store: PairStore) -> None:
+    for split in SPLITS[:2]:
+        counts = store.tally(split)
+        mutations = counts.total() - counts["sites"]
+        if mutations < FEWEST_MUTATIONS[split]:
+            raise InputError(
+                f"too few mutations to learn from: the {split} split has {mutations:,} in "
+                f"{counts['sites']:,} usable sites, and needs at least {FEWEST_MUTATIONS[split]:,}"
+            )
+
+
+def _training_sites(store: PairStore) -> Iterator[Sites]:
+    return (sites for _, sites in store.both_strands("train", "counting"))
+
+
+def _fit_table(store: PairStore, settings: Settings) -> tuple[Arrays, dict[str, Any]]:
+    if settings.architecture == "table":
+        trie = table.count_contexts(
+            lambda: _training_sites(store), settings.context, False, table.ADAPTIVE_LEAST_CHANGES
+        )
+        return trie | {"smoothing": np.array(table.ADAPTIVE_SMOOTHING)}, {}
+    trie = table.count_contexts(
+        lambda: _training_sites(store), settings.context, True, table.SMOOTHED_LEAST_CHANGES
+    )
+    seen = np.zeros(trie["counts"].shape, np.float32)
+    for sites in store.sites("validation"):
+        chosen = np.flatnonzero(sites.scored)
+        nodes = table.find_nodes(trie["children"], sites, chosen, settings.context, True)
+        np.add.at(seen, (nodes, sites.symbols[chosen]), 1)
+    cells = np.nonzero(seen)
+    weights = seen[cells] / seen.sum(dtype=np.float64)
+    losses = [
+        -float(np.log(table.smoothed(trie, smoothing)[cells], dtype=np.float64) @ weights)
+        for smoothing in _SMOOTHINGS
+    ]
+    best = _SMOOTHINGS[np.argmin(losses)]
+    return trie | {"smoothing": np.array(best)}, {"smoothing": best, "validation_loss": min(losses)}
+
+
+def _fit_background(store: PairStore) -> Floats:
+    counts = np.ones(4 ** (_BACKGROUND_ORDER + 1), np.int64)
+    for sites in _training_sites(store):
+        _count_words(sites.bases, sites.usable, counts)
+    rows = counts.reshape(-1, 4)
+    return np.asarray(rows / rows.sum(axis=1, keepdims=True))
+
+
+@kernel
+def _count_words(bases: Bytes, usable: Flags, counts: Ints) -> None:
+    word = 0
+    for site in range(len(bases)):
+        word = (word << 2 | bases[site]) & (len(counts) - 1)
+        counts[word] += usable[site]
