@@ -1,11 +1,14 @@
 """The `evolstm` command: its subcommands, and the one place where failures become messages."""
 
+import atexit
+import gc
 import sys
 
 import typer
 
 from tree_sim.errors import InputError
 
+from .learn import evaluate, train
 from .models import models
 from .simulate import simulate
 
@@ -17,10 +20,15 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command()(simulate)
+app.command()(train)
+app.command()(evaluate)
 app.command()(models)
 
 
 def main(arguments: list[str] | None = None) -> None:
+    # Sweeping Numba's many objects, while they load and again at exit, is a third of a small run.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     try:
         app(arguments, prog_name="evolstm")
     except (InputError, OSError) as error:

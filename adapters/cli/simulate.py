@@ -1,5 +1,6 @@
 """`evolstm simulate`. Values are checked in simulating/settings.py, as those from YAML are."""
 
+import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -77,6 +78,7 @@ def simulate(
             context.fail("--model-option takes KEY=VALUE, such as kappa=2")
         settings["model_options"] = dict(option.split("=", 1) for option in model_option)
 
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")  # or its idle threads spin on our cores
     from ..simulating.api import simulate_to_folder
     from ..simulating.settings import UsageError
 
