@@ -1,0 +1,170 @@
+"""A run that fails leaves earlier results whole, and nothing that looks finished."""
+
+import os
+import resource
+import signal
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from types import SimpleNamespace
+
+import pytest
+from written_files import COMMAND, TREE, contents, evolstm
+
+from evolstm_adapters import InputError, simulate_to_folder
+from evolstm_adapters.outputs import staged_file, staged_folder, write_record
+
+JOB = {"tree": TREE, "model": "jc69", "seed": 1, "length": 200}
+FLAGS = [f"--{key}={value}" for key, value in JOB.items()]
+
+
+@pytest.fixture
+def earlier(tmp_path):
+    simulate_to_folder(**JOB, replicates=2, out=tmp_path)
+    (tmp_path / "rep002" / "notes.txt").write_text("mine")
+    return contents(tmp_path)
+
+
+@contextmanager
+def long_run(out):
+    flags = [*FLAGS, "--replicates=50000", "--threads=2", "--overwrite", f"--out={out}"]
+    with subprocess.Popen(
+        [*COMMAND, "simulate", *flags],
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        try:
+            while not (out / ".unfinished/files/new/rep003").exists():
+                assert process.poll() is None, process.stderr.read()
+                time.sleep(0.01)
+            yield process
+        finally:
+            process.kill()
+
+
+def test_an_existing_output_is_kept(tmp_path, earlier):
+    with pytest.raises(InputError, match="--overwrite"):
+        simulate_to_folder(**JOB, out=tmp_path)
+    assert contents(tmp_path) == earlier
+
+
+def test_overwriting_removes_only_what_we_wrote(tmp_path, earlier):
+    simulate_to_folder(**JOB, out=tmp_path, overwrite=True, format="maf")
+    assert set(contents(tmp_path)) == {"run.yaml", "tree.nwk", "true.maf", "rep002/notes.txt"}
+    assert not (tmp_path / "rep001").exists()
+
+
+def test_overwriting_never_replaces_a_users_file(tmp_path, earlier):
+    (tmp_path / "true.fa").write_text("mine")
+    with pytest.raises(InputError, match=r"true\.fa: was not written by an earlier run"):
+        simulate_to_folder(**JOB, out=tmp_path, overwrite=True)
+    assert contents(tmp_path) == earlier | {"true.fa": b"mine"}
+
+
+def test_a_record_cannot_point_outside_its_folder(tmp_path):
+    out, other = tmp_path / "out", tmp_path / "other"
+    out.mkdir()
+    other.write_text("mine")
+    (out / "link").symlink_to(tmp_path)
+    (out / "run.yaml").write_text(f"outputs: {{../other: x, link/other: x, {other}: x}}")
+    simulate_to_folder(**JOB, out=out, overwrite=True)
+    assert other.read_text() == "mine"
+
+
+def test_a_failure_while_moving_files_puts_the_old_ones_back(tmp_path, earlier):
+    (tmp_path / "z").write_text("a file where a folder must go")
+    with pytest.raises(InputError), staged_folder(tmp_path, overwrite=True) as stage:
+        (stage / "z").mkdir()
+        (stage / "z" / "file").touch()
+        (stage / "tree.nwk").touch()
+        write_record(stage, {})
+    (tmp_path / "z").unlink()
+    assert contents(tmp_path) == earlier
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_a_stopped_run_cleans_up(tmp_path, earlier, stop):
+    with long_run(tmp_path) as process:
+        process.send_signal(stop)
+        assert process.wait(60) == 128 + stop
+        assert "Traceback" not in process.stderr.read()
+    assert contents(tmp_path) == earlier
+
+
+def test_a_second_run_is_refused_until_the_first_is_killed(tmp_path):
+    with long_run(tmp_path), pytest.raises(InputError, match="another run"):
+        simulate_to_folder(**JOB, out=tmp_path, overwrite=True)
+    assert [path.name for path in tmp_path.iterdir()] == [".unfinished"]
+    simulate_to_folder(**JOB, out=tmp_path, format="maf")
+    assert set(contents(tmp_path)) == {"run.yaml", "tree.nwk", "true.maf"}
+
+
+def test_a_write_that_fails_midway_leaves_earlier_results(tmp_path, earlier):
+    def limit_file_size():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (2**21, 2**21))
+
+    flags = [*FLAGS, "--length=2e6", "--overwrite", f"--out={tmp_path}"]
+    done = evolstm("simulate", *flags, preexec_fn=limit_file_size)
+    assert done.returncode == 1
+    assert done.stderr == f"evolstm: error: {tmp_path}: cannot be written: File too large\n"
+    assert contents(tmp_path) == earlier
+
+
+def test_gaps_count_against_the_free_space(tmp_path, monkeypatch):
+    monkeypatch.setattr("shutil.disk_usage", lambda _: SimpleNamespace(free=3_000_000))
+    star = "(" + ",".join(f"t{tip}:0.5" for tip in range(500)) + ");"
+    job = JOB | {"tree": star, "length": 1000}
+    with pytest.raises(InputError, match="needs at least"):
+        simulate_to_folder(**job, format="fasta", out=tmp_path)
+    simulate_to_folder(**job, format="sequences", out=tmp_path)
+
+
+@pytest.mark.skipif(os.geteuid() == 0, reason="root can write anywhere")
+def test_an_unwritable_folder_is_named(tmp_path):
+    tmp_path.chmod(0o555)
+    with pytest.raises(InputError, match="out: cannot be written: Permission denied"):
+        simulate_to_folder(**JOB, out=tmp_path / "out")
+
+
+def test_a_folder_below_a_file_is_refused(tmp_path):
+    (tmp_path / "file").touch()
+    with pytest.raises(InputError, match="cannot be written"):
+        simulate_to_folder(**JOB, out=tmp_path / "file" / "out")
+
+
+def test_a_single_file_appears_whole_or_not_at_all(tmp_path):
+    path = tmp_path / "model.npz"
+    with staged_file(path) as temporary:
+        temporary.write_text("first")
+        assert not path.exists()
+        with pytest.raises(InputError, match="another run"), staged_file(path):
+            pass
+    with pytest.raises(InputError, match="--overwrite"), staged_file(path):
+        pass
+    with pytest.raises(KeyboardInterrupt), staged_file(path, overwrite=True) as temporary:
+        temporary.write_text("half")
+        raise KeyboardInterrupt
+    assert list(tmp_path.iterdir()) == [path]
+    assert path.read_text() == "first"
+
+
+def test_a_closed_pipe_is_no_crash(tmp_path):
+    reading, writing = os.pipe()
+    os.close(reading)
+    done = subprocess.run([*COMMAND, "models"], stdout=writing, stderr=subprocess.PIPE)
+    os.close(writing)
+    assert done.stderr == b""
+
+
+def test_help_and_simulating_import_only_what_they_use(tmp_path):
+    def imported(*arguments):
+        command = [sys.executable, "-X", "importtime", *COMMAND[1:], *arguments]
+        lines = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+        return {line.split("|")[-1].strip() for line in lines.splitlines()}
+
+    assert not imported("simulate", "--help") & {"numpy", "numba", "yaml"}
+    used = imported("simulate", *FLAGS, f"--out={tmp_path}")
+    assert "numba" in used
+    assert not used & {"tensorflow", "keras", "Bio", "pysam", "dask", "rich.progress", "matplotlib"}
