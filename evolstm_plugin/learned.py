@@ -1,7 +1,6 @@
 """What all learned models share."""
 
 from abc import abstractmethod
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -21,7 +20,7 @@ from .passes import commit_pass
 
 Card = dict[str, Any]
 
-_SCORED_AT_ONCE = 2**14
+_SCORED_AT_ONCE = 2**12
 
 
 class LearnedModel(MutationModel):
@@ -42,14 +41,16 @@ class LearnedModel(MutationModel):
     def probabilities(self, sites: Sites, chosen: Ints) -> Floats32:
         """The symbols' probabilities at the chosen sites, in order, given the true ones before."""
 
-    def log_likelihoods(self, sites: Sites) -> Iterator[Floats]:
-        """Of each scored site's symbol, among the paper's 86, a batch at a time."""
+    def log_likelihoods(self, sites: Sites) -> Floats:
+        """Of each scored site's symbol, among the paper's 86."""
         scored = np.flatnonzero(sites.scored)
+        likelihoods = np.empty(len(scored))
         for start in range(0, len(scored), _SCORED_AT_ONCE):
             chosen = scored[start : start + _SCORED_AT_ONCE]
             rows = self.probabilities(sites, chosen)[:, :PAPER_SYMBOLS]
-            observed = np.maximum(rows[np.arange(len(rows)), sites.symbols[chosen]], 1e-30)
-            yield np.log(observed / rows.sum(axis=1, dtype=np.float64))
+            observed = rows[np.arange(len(rows)), sites.symbols[chosen]]
+            likelihoods[start : start + len(rows)] = observed / rows.sum(axis=1, dtype=np.float64)
+        return np.log(np.maximum(likelihoods, 1e-30))
 
     def calibrate(self, root_sample: Bytes, depths: Floats, seed: int) -> Floats:
         return passes_at_depths(self, self.unit_length, root_sample, depths, seed)

@@ -17,11 +17,11 @@ class Settings:
     units: int = 64  # of each encoder LSTM
     width: int = 32  # of the MLP's hidden layer
     layers: int = 1
-    learning_rate: float = 0.01
+    learning_rate: float = 0.007
     decay: bool = True  # the learning rate falls to 0 over the epochs, along a cosine
     batch: int = 2048
-    epochs: int = 12
-    patience: int = 5
+    epochs: int = 24
+    patience: int = 8
     seed: int = 1
 
     def __post_init__(self) -> None:
@@ -46,7 +46,14 @@ class Settings:
 
 PRESETS = {
     "paper": Settings(
-        "seq2seq", units=512, width=86, learning_rate=1e-4, decay=False, batch=1024, epochs=200
+        "seq2seq",
+        units=512,
+        width=86,
+        learning_rate=1e-4,
+        decay=False,
+        batch=1024,
+        epochs=200,
+        patience=5,
     ),
 }
 _WINDOW_DEFAULTS = Settings("seq2seq", units=32, width=86, batch=512, epochs=4)

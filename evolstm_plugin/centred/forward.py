@@ -78,9 +78,8 @@ def outcome_weights(
             tables.slip, slip * width + lane
         )
         store(hidden, lane, maximum(context + decoded, splat(0)))
-    logits = load(tables.base_bias, base_at(window, 0) * LANES) + _product(
-        hidden, tables.outcome, 0
-    )
+    logits = load(tables.base_bias, base_at(window, 0) * LANES) + load(tables.stretch, slip * LANES)
+    logits = logits + _product(hidden, tables.outcome, 0)
     return exp(logits - splat(largest(logits)))
 
 

@@ -8,7 +8,7 @@ from tree_sim.accelerate import inlined, kernel
 from tree_sim.arrays import Bytes, Floats32
 
 from ..archive import Arrays
-from .features import HISTORY, OUTCOMES, WIDEST_RADIUS
+from .features import GAP_OUTCOME, HISTORY, OUTCOMES, WIDEST_RADIUS
 from .lanes import LANES, Lanes, aligned, exp, largest, load, maximum, splat, store
 
 SIDE = WIDEST_RADIUS + 1  # the bases that one LSTM reads, the site included
@@ -24,6 +24,7 @@ class Tables(NamedTuple):
     decoded: Floats32
     clustering: Floats32  # by history: the factor on the odds of a change, and what is added
     slip: Floats32
+    stretch: Floats32
     rate: Floats32
     rate_bias: float
     outcome: Floats32
@@ -46,6 +47,7 @@ def build_tables(weights: Arrays, radius: int) -> Tables:
         decoded=aligned(decoded[:, :width]),
         clustering=clustering,
         slip=aligned(weights["slip.0"]),
+        stretch=stretch_table(weights["stretch.0"]),
         rate=aligned(weights["rate.0"][:, 0]),
         rate_bias=float(weights["rate.1"][0]),
         outcome=aligned(_padded(weights["outcome.0"], LANES)),
@@ -57,6 +59,11 @@ def build_tables(weights: Arrays, radius: int) -> Tables:
         ),
         radius=radius,
     )
+
+
+def stretch_table(stretch: Floats32) -> Floats32:
+    """Each slip state's addition to the outcomes' logits."""
+    return aligned(stretch * (np.arange(LANES) == GAP_OUTCOME))
 
 
 def _padded(values: Floats32, columns: int) -> Floats32:

@@ -1,7 +1,8 @@
 """Ancestor-descendant pairs on disk, so that memory holds one chunk at a time."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from itertools import groupby
 from pathlib import Path
 from typing import Literal, NamedTuple, get_args
 
@@ -19,6 +20,7 @@ SPLITS: tuple[Split, ...] = get_args(Split)
 class Chunk(NamedTuple):
     path: Path
     branch: str
+    stretch: int  # chunks of one stretch are its columns on different branches
 
 
 def tally(sites: Sites) -> Counter[str]:
@@ -39,13 +41,16 @@ class PairStore:
         self._chunks: dict[Split, list[Chunk]] = {split: [] for split in SPLITS}
         self._tallies: dict[tuple[Split, str], Counter[str]] = defaultdict(Counter)
 
-    def add(self, split: Split, branch: str, pair: Pair) -> None:
+    def add(self, split: Split, pairs: Mapping[str, Pair]) -> None:
+        """Store one stretch of the alignment, as a pair for each branch."""
         chunks = self._chunks[split]
-        counts = tally(pair.encode(new_stream(split, len(chunks))))
-        if counts["sites"]:
-            chunks.append(Chunk(self._folder / f"{split}{len(chunks)}.npy", branch))
-            np.save(chunks[-1].path, pair.ancestor | pair.descendant << 4)
-            self._tallies[split, branch].update(counts)
+        stretch = len(chunks)
+        for branch, pair in pairs.items():
+            counts = tally(pair.encode(new_stream(split, len(chunks))))
+            if counts["sites"]:
+                chunks.append(Chunk(self._folder / f"{split}{len(chunks)}.npy", branch, stretch))
+                np.save(chunks[-1].path, pair.ancestor | pair.descendant << 4)
+                self._tallies[split, branch].update(counts)
 
     def branches(self) -> list[str]:
         return sorted({branch for _, branch in self._tallies})
@@ -72,6 +77,12 @@ class PairStore:
         """The forward strand, in order and always alike: what models are scored on."""
         for chunk in self.chunks(*splits):
             yield _load(chunk).encode(new_stream("gaps", chunk.path.name))
+
+    def stretches(self, *splits: Split) -> Iterator[list[Sites]]:
+        """The same sites, grouped by the stretch of the alignment that they come from."""
+        labelled = zip(self.chunks(*splits), self.sites(*splits), strict=True)
+        for _, group in groupby(labelled, key=lambda item: item[0].stretch):
+            yield [sites for _, sites in group]
 
     def both_strands(self, split: Split, *labels: object) -> Iterator[tuple[str, Sites]]:
         """Every chunk on each strand, with its branch. The labels seed order and gap placement."""

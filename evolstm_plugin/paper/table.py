@@ -48,6 +48,18 @@ class TableModel(DenseModel):
         )
 
 
+def context_free_model(chunks: Callable[[], Iterable[Sites]]) -> TableModel:
+    """Knows a site's base and the previous event, and no more. For scoring only."""
+    arrays = count_contexts(chunks, 1, True, SMOOTHED_LEAST_CHANGES) | {
+        "smoothing": np.array(1),
+        "background": TableModel.background,
+        "insertion_weights": np.empty((2, 0)),
+        "repeat_factors": np.empty(0),
+    }
+    settings = {"architecture": "smoothed-table", "context": 1}
+    return TableModel({"settings": settings, "unit_length": 0.0}, arrays)
+
+
 def count_contexts(
     chunks: Callable[[], Iterable[Sites]], context: int, knows_previous: bool, least_changes: float
 ) -> Arrays:

@@ -78,6 +78,10 @@ class CentredNetwork(keras.Model):  # type: ignore[misc]
         self.right_projection = dense(width, use_bias=False, name="right_projection")
         self.decoder_projection = dense(width, use_bias=False, name="decoder_projection")
         self.slip = keras.layers.Embedding(SLIP_STATES, width, "zeros", name="slip")
+        # Added to the logit of a deletion going on. It is set after training; see deletions.py.
+        self.stretch = keras.layers.Embedding(
+            SLIP_STATES, 1, "zeros", trainable=False, name="stretch"
+        )
         typical = np.log(unit_length)
         constant = keras.initializers.Constant
         self.rate = dense(1, bias_initializer=constant(typical), name="rate")
@@ -107,6 +111,7 @@ class CentredNetwork(keras.Model):  # type: ignore[misc]
         base = window[:, radius]
         is_kept = ops.one_hot(base, OUTCOMES)
         logits = self.outcome(hidden) + self.base_bias(base)
+        logits += self.stretch(inputs["slip"]) * ops.one_hot(GAP_OUTCOME, OUTCOMES)
         change_logits = logits + IMPOSSIBLE * is_kept
         any_change = ops.logsumexp(change_logits, axis=1)
 

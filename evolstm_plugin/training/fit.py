@@ -15,11 +15,13 @@ from ..archive import Arrays
 from ..centred.tables import find_bounds
 from ..data.pairs import Sites
 from ..data.store import SPLITS, PairStore
+from ..evaluation.likelihood import block_losses
 from ..learned import LearnedModel
 from ..long_insertions import fit_long_insertions
 from ..model_file import make_model
 from ..paper import table
 from ..settings import TABLES, Settings
+from .deletions import fit_stretch
 
 if TYPE_CHECKING:
     from .loop import Progress
@@ -42,11 +44,12 @@ def fit_model(
         arrays, training = fit.best_weights, {"validation_losses": fit.losses}
     if settings.architecture == "centred":
         arrays["bounds"] = find_bounds(arrays, settings.context // 2)
+        arrays["stretch.0"] = fit_stretch(arrays, settings.context // 2, store)
     arrays["background"] = _fit_background(store)
     arrays["insertion_weights"], arrays["repeat_factors"] = fit_long_insertions(
         _training_sites(store)
     )
-    card = {
+    card: dict[str, Any] = {
         "settings": asdict(settings),
         "unit_length": store.branch_length("train"),
         "branch_lengths": {
@@ -55,7 +58,16 @@ def fit_model(
         "counts": {split: dict(store.tally(split)) for split in SPLITS},
         "training": training,
     }
-    return make_model(card, arrays)
+    model = make_model(card, arrays)
+    if store.chunks("test"):
+        plain = table.context_free_model(lambda: _training_sites(store))
+        losses = block_losses(model, store, "test")
+        card["test"] = {
+            "sites": losses.site_count,
+            "cross_entropy": losses.cross_entropy,
+            "cross_entropy_without_context": block_losses(plain, store, "test").cross_entropy,
+        }
+    return model
 
 
 def _check_enough_data(store: PairStore) -> None:

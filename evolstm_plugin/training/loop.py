@@ -12,8 +12,8 @@ import numpy as np
 
 from tree_sim.errors import InputError
 
-from ..data.store import PairStore
 from ..archive import Arrays, read_archive, write_archive
+from ..data.store import PairStore
 from ..settings import Settings
 from .centred_network import CentredNetwork
 from .examples import Examples, batches

@@ -1,0 +1,160 @@
+"""`evolstm train` and `evolstm evaluate`."""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from tree_sim.errors import InputError
+
+from .progress import progress_bar
+
+if TYPE_CHECKING:
+    from ..learning.source import Source
+
+
+def _option(metavar: str, text: str, *names: str) -> Any:
+    return typer.Option(*names, metavar=metavar, help=text, show_default=False)
+
+
+Alignments = Annotated[
+    list[Path], typer.Argument(metavar="ALIGNMENT.maf...", help="Plain or compressed.")
+]
+Ancestor = Annotated[str | None, _option("GENOME", "The genome whose rows are the ancestor.")]
+Descendant = Annotated[str | None, _option("GENOME", "The genome that descends from it.")]
+TreeOption = Annotated[
+    str | None, _option("FILE", "Infer ancestors on this tree instead; it needs no lengths.")
+]
+Branches = Annotated[
+    list[str] | None,
+    _option(
+        "TIP",
+        "Use the branch to this tip; may be repeated. Default: all that have an outgroup and are no longer than 0.1.",
+        "--branch",
+    ),
+]
+Reference = Annotated[
+    str | None,
+    _option("GENOME", "Whose coordinates regions and splits use. Default: the first row's."),
+]
+Include = Annotated[Path | None, _option("BED|GFF", "Use only these regions.")]
+Exclude = Annotated[Path | None, _option("BED|GFF", "Leave out these regions.")]
+FeatureTypes = Annotated[
+    list[str] | None,
+    _option("TYPE", "The GFF records that count; may be repeated. Default: CDS.", "--feature-type"),
+]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace the output if it exists.")]
+
+
+def train(
+    invocation: typer.Context,
+    alignments: Alignments,
+    out: Annotated[Path, _option("MODEL", "The model file to write.")],
+    ancestor: Ancestor = None,
+    descendant: Descendant = None,
+    tree: TreeOption = None,
+    branches: Branches = None,
+    reference: Reference = None,
+    include: Include = None,
+    exclude: Exclude = None,
+    feature_types: FeatureTypes = None,
+    architecture: Annotated[
+        str | None, _option("NAME", "centred (default), seq2seq, bilstm, table or smoothed-table.")
+    ] = None,
+    context: Annotated[
+        int | None, _option("K", "Bases of context, the site included. Default: 15.")
+    ] = None,
+    preset: Annotated[
+        str | None, _option("NAME", "`paper`: the paper's seq2seq and hyper-parameters.")
+    ] = None,
+    units: Annotated[int | None, _option("N", "Of each encoder LSTM.")] = None,
+    width: Annotated[int | None, _option("N", "Of the MLP's hidden layer.")] = None,
+    layers: Annotated[int | None, _option("N", "Of the seq2seq encoder: 1 or 2.")] = None,
+    learning_rate: Annotated[float | None, _option("X", "Adam's.")] = None,
+    batch: Annotated[int | None, _option("N", "Examples in a batch.")] = None,
+    epochs: Annotated[int | None, _option("N", "The most epochs to train for.")] = None,
+    patience: Annotated[
+        int | None, _option("N", "Stop after this many epochs without a better validation loss.")
+    ] = None,
+    seed: Annotated[int | None, _option("N", "Default: 1.")] = None,
+    note: Annotated[
+        str, _option("TEXT", "For the model's card: what the data is, and whose.")
+    ] = "",
+    overwrite: Overwrite = False,
+) -> None:
+    """Learn a mutation model from MAF alignments. Run it again to resume."""
+    from ..learning.train import train
+
+    source, options = _source(invocation)
+    with progress_bar("Training", "Finishing") as progress:
+        model = train(source, say=_say, progress=progress, **options)
+    _say(f"Wrote {out}: one pass is {model.unit_length:.4f} substitutions per site.")
+    if test := model.card.get("test"):
+        _say(
+            f"Test cross-entropy: {test['cross_entropy']:.6f} nats a site, against "
+            f"{test['cross_entropy_without_context']:.6f} without context."
+        )
+
+
+def evaluate(
+    invocation: typer.Context,
+    alignments: Alignments,
+    models: Annotated[
+        list[str], _option("NAME|FILE", "A model to score; may be repeated.", "--model")
+    ],
+    ancestor: Ancestor = None,
+    descendant: Descendant = None,
+    tree: TreeOption = None,
+    branches: Branches = None,
+    reference: Reference = None,
+    include: Include = None,
+    exclude: Exclude = None,
+    feature_types: FeatureTypes = None,
+    split: Annotated[
+        str | None,
+        _option(
+            "NAME",
+            "train, validation, test or all. Default: test if a model was trained on one of the files, else all.",
+        ),
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON, not a table.")] = False,
+    report: Annotated[
+        Path | None, _option("FILE.html", "Also simulate from the ancestors, and compare.")
+    ] = None,
+    repeats: Annotated[int, _option("N", "How often the report simulates. Default: 10.")] = 10,
+    overwrite: Overwrite = False,
+) -> None:
+    """Score models on held-out alignments, in nats a site."""
+    import json
+
+    from ..learning.evaluate import evaluate
+
+    source, options = _source(invocation)
+    del options["as_json"]
+    scores = evaluate(source, say=_say, **options)
+    if as_json:
+        print(json.dumps(scores, indent=2))
+        return
+    longest = max(map(len, ["model", *scores]))
+    print(f"{'model':<{longest}}  cross-entropy  sites")
+    for name, score in scores.items():
+        print(f"{name:<{longest}}  {score['cross_entropy']:<13.6f}  {score['sites']}")
+
+
+def _source(invocation: typer.Context) -> tuple["Source", dict[str, Any]]:
+    """The data that the command's options describe, and its other options."""
+    from dataclasses import fields
+
+    from ..learning.source import Source
+
+    options = dict(invocation.params)
+    given = {field.name: options.pop(field.name) for field in fields(Source)}
+    try:
+        return Source(**{name: value for name, value in given.items() if value}), options
+    except InputError as error:
+        invocation.fail(str(error))
+
+
+def _say(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)

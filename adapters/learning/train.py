@@ -1,0 +1,63 @@
+"""Learn a model from alignments, and save it."""
+
+import importlib.util
+import os
+from collections.abc import Callable
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from evolstm_plugin.learned import LearnedModel
+from evolstm_plugin.model_file import load_model_file, save_model_file
+from evolstm_plugin.settings import NETWORKS, make_settings
+from evolstm_plugin.training.fit import fit_model
+from tree_sim.errors import InputError
+
+from ..outputs import staged_file
+from .source import Source, prepare
+
+
+def train(
+    source: Source,
+    out: Path | str,
+    *,
+    overwrite: bool = False,
+    note: str = "",
+    say: Callable[[str], None] = lambda _: None,
+    progress: Callable[[float], None] = lambda _: None,
+    **options: Any,
+) -> LearnedModel:
+    """`options` are `preset` and the fields of `evolstm_plugin.settings.Settings`.
+
+    A checkpoint is kept beside `out` until the end, and a repeated call goes on from it.
+    """
+    out, settings = Path(out), make_settings(**options)
+    if settings.architecture in NETWORKS:
+        _require_keras()
+    checkpoint = out.with_name(f"{out.name}.checkpoint")
+
+    def report(epochs: float, losses: list[float]) -> None:
+        progress(epochs / settings.epochs)
+        if isinstance(epochs, int):
+            say(f"Epoch {epochs} of at most {settings.epochs}: validation loss {losses[-1]:.5f}")
+
+    with staged_file(out, overwrite) as staged, TemporaryDirectory(dir=staged.parent) as folder:
+        prepared = prepare(source, Path(folder))
+        say(prepared.usage())
+        if checkpoint.exists():
+            say(f"Resuming from {checkpoint}.")
+        model = fit_model(prepared.store, settings, checkpoint, report)
+        model.card["data"] = {"note": note, **prepared.facts}
+        save_model_file(model, staged)
+    if settings.architecture in NETWORKS:
+        checkpoint.unlink()
+    return load_model_file(out)
+
+
+def _require_keras() -> None:
+    if not importlib.util.find_spec("keras"):
+        raise InputError(
+            "training a network needs Keras and TensorFlow: in EvoLSTM's source folder, run "
+            "pip install '.[train]'"
+        )
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")

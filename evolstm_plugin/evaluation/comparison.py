@@ -1,0 +1,64 @@
+"""The statistics that compare a simulated profile with an observed one."""
+
+import math
+
+import numpy as np
+
+from tree_sim.arrays import Floats, Ints
+
+from .profile import MUTATIONS, Mutation, Profile, reversed_contexts
+
+FIVE_BASE_FLANK = 2
+_FEWEST_FOR_ODDS = 20
+
+
+def correlation(first: Floats, second: Floats) -> float:
+    """Pearson's r over the entries that both have; NaN if either is constant."""
+    both = np.isfinite(first) & np.isfinite(second)
+    if both.sum() < 3 or not (first[both].std() and second[both].std()):
+        return math.nan
+    return float(np.corrcoef(first[both], second[both])[0, 1])
+
+
+def five_base_correlations(observed: Profile, simulated: Profile) -> dict[Mutation, float]:
+    return {
+        mutation: correlation(
+            observed.rates(mutation, FIVE_BASE_FLANK), simulated.rates(mutation, FIVE_BASE_FLANK)
+        )
+        for mutation in MUTATIONS
+    }
+
+
+def noise_ceiling(observed: Profile, mutation: Mutation) -> float:
+    """The r that the true rates would reach, given the Poisson noise in the observed counts."""
+    events, sites = observed.counts(mutation, FIVE_BASE_FLANK)
+    rates = events[sites > 0] / sites[sites > 0]
+    if not rates.any():
+        return math.nan
+    return math.sqrt(max(1 - np.mean(rates / sites[sites > 0]) / rates.var(), 0))
+
+
+def trinucleotide_correlation(observed: Profile, simulated: Profile) -> float:
+    return correlation(
+        np.log(observed.trinucleotide_rates()), np.log(simulated.trinucleotide_rates())
+    )
+
+
+def total_variation(first: Ints, second: Ints) -> float:
+    if not (first.any() and second.any()):
+        return math.nan
+    return float(np.abs(first / first.sum() - second / second.sum()).sum() / 2)
+
+
+def strand_log_odds(profile: Profile, mutation: Mutation, flank: int) -> tuple[Floats, Floats]:
+    """What the outermost pair of bases adds to a rate (log2), and the same on the other strand."""
+
+    def log_odds(mutation: Mutation) -> Floats:
+        events, _ = profile.counts(mutation, flank)
+        rates = np.where(events >= _FEWEST_FOR_ODDS, profile.rates(mutation, flank), np.nan)
+        inner = profile.rates(mutation, flank - 1)[np.newaxis, ..., np.newaxis]
+        return np.asarray(np.log2(rates / inner))
+
+    return log_odds(mutation).ravel(), reversed_contexts(
+        log_odds(mutation.reverse_complement())
+    ).ravel()
