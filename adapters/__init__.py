@@ -12,14 +12,18 @@ from typing import TYPE_CHECKING
 from tree_sim.errors import InputError
 
 if TYPE_CHECKING:
+    from .benchmarking.api import benchmark
     from .results import Result
+    from .scoring.api import score
     from .simulating.api import Summary, simulate, simulate_many, simulate_to_folder
 
 __all__ = ["InputError", "Result", "Summary", "simulate", "simulate_many", "simulate_to_folder"]
+__all__ += ["benchmark", "score"]
+_MODULES = {"benchmark": ".benchmarking.api", "score": ".scoring.api"}
 
 
 def __getattr__(name: str) -> object:
     """Import NumPy and Numba on first use, so that the command line starts quickly."""
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(".simulating.api", __name__), name)
+    return getattr(import_module(_MODULES.get(name, ".simulating.api"), __name__), name)

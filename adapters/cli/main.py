@@ -8,8 +8,10 @@ import typer
 
 from tree_sim.errors import InputError
 
+from .benchmark import benchmark
 from .learn import evaluate, train
 from .models import models
+from .score import score
 from .simulate import simulate
 
 app = typer.Typer(
@@ -22,6 +24,8 @@ app = typer.Typer(
 app.command()(simulate)
 app.command()(train)
 app.command()(evaluate)
+app.command()(score)
+app.command()(benchmark)
 app.command()(models)
 
 

@@ -1,0 +1,1 @@
+"""Simulate, align and score every combination of model, tree scale, replicate and aligner."""

@@ -1,0 +1,186 @@
+"""A benchmark's settings. The keys that `simulate` also has are checked as they are there."""
+
+import shlex
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from tree_sim.errors import InputError
+from tree_sim.models.interface import MutationModel
+
+from ..readers.config import read_config, unknown
+from ..simulating.limits import LONGEST_ROOT
+from ..simulating.settings import (
+    Parser,
+    Settings,
+    UsageError,
+    _amount,
+    _items,
+    _model,
+    _options,
+    _parse,
+    _switch,
+    _text,
+    _whole,
+)
+from .aligners import PRESETS, Aligner, Command
+
+MOST_RUNS = 100_000
+
+_SHARED_KEYS = {
+    *("tree", "root", "length", "seed", "replicates", "out", "overwrite", "threads", "scheduler"),
+    *("gamma_shape", "gamma_categories", "invariant_sites", "allow_long_branches"),
+}
+
+
+class ModelEntry(NamedTuple):
+    """With `scales` of their own, entries of one name can give each scale its own options."""
+
+    name: str
+    model: str | Path | MutationModel
+    model_options: Mapping[str, object]
+    scales: tuple[float, ...] | None = None
+
+
+@dataclass(frozen=True)
+class Config:
+    shared: Settings
+    aligners: tuple[Aligner, ...] = ()
+    models: tuple[ModelEntry, ...] = (ModelEntry("evolstm", "evolstm", {}),)
+    scales: tuple[float, ...] = (1.0,)
+    window: int | None = None
+    unmask: bool = False
+    reference: str | None = None
+    timeout: float = 3600
+    keep_files: bool = False
+
+    @property
+    def arms(self) -> list[tuple[ModelEntry, float]]:
+        return [(entry, scale) for entry in self.models for scale in entry.scales or self.scales]
+
+
+def read_benchmark(path: Path | None, overrides: Mapping[str, object]) -> Config:
+    """A config file with `overrides` laid over it. None overrides nothing."""
+    parsers: dict[str, Parser] = {
+        item.name.replace("_", "-"): item.metadata["parse"]
+        for item in fields(Settings)
+        if item.name in _SHARED_KEYS
+    }
+    parsers |= {
+        "models": lambda value, folder: tuple(_model_entry(x, folder) for x in _listed(value)),
+        "aligners": lambda value, folder: tuple(_aligner(x, folder) for x in _listed(value)),
+        "scales": _scales,
+        "window": _whole(1, LONGEST_ROOT),
+        "unmask": _switch,
+        "reference": _text,
+        "timeout": _positive,
+        "keep-files": _switch,
+    }
+    values = _parse(read_config(path), parsers, path.parent, path) if path else {}
+    try:
+        values |= _parse(overrides, parsers, Path())
+    except InputError as error:
+        raise UsageError(str(error)) from None
+    if "out" not in values:
+        raise UsageError("no output folder was given: pass --out")
+    shared = {key: values.pop(key) for key in _SHARED_KEYS & values.keys()}
+    config = Config(replace(Settings(seed=1, replicates=5), **shared), **values)
+    if problem := _problem(config):
+        raise InputError(f"{path}: {problem}" if path else problem)
+    return config
+
+
+def _problem(config: Config) -> str | None:
+    shared = config.shared
+    if shared.tree is None:
+        return "`tree` is missing"
+    if (shared.root is None) == (shared.length is None):
+        return "give either `root`, a FASTA file, or `length`; `window` takes part of a root"
+    if config.window and shared.root is None:
+        return "`window` takes part of a `root`, but there is none"
+    if not config.aligners:
+        return f"`aligners` is missing; the presets are {', '.join(PRESETS)}"
+    names = [f"the aligner {aligner.name!r}" for aligner in config.aligners]
+    names += [f"the model {entry.name!r} at scale {scale:g}" for entry, scale in config.arms]
+    name, count = Counter(names).most_common(1)[0]
+    if count > 1:
+        return f"{name} is listed twice; tell entries apart by `name`"
+    if (runs := len(config.arms) * shared.replicates * len(config.aligners)) > MOST_RUNS:
+        return f"that makes {runs:,} runs of an aligner, and the limit is {MOST_RUNS:,}"
+    return None
+
+
+def _listed(value: Any) -> list[Any]:
+    if not (items := list(_items(value))):
+        raise InputError("must not be empty")
+    return items
+
+
+def _positive(value: Any, folder: Path) -> float:
+    if not (number := _amount(value, folder)):
+        raise InputError("must be above 0")
+    return number
+
+
+def _scales(value: Any, folder: Path) -> tuple[float, ...]:
+    return tuple(_positive(item, folder) for item in _listed(value))
+
+
+def _model_entry(value: Any, folder: Path) -> ModelEntry:
+    parsers: dict[str, Parser] = {
+        "name": _text,
+        "model": _model,
+        "model-options": _options,
+        "scales": _scales,
+    }
+    entry = _parse(value if isinstance(value, Mapping) else {"model": value}, parsers, folder)
+    if "model" not in entry:
+        raise InputError("each entry needs a `model`")
+    model = entry["model"]
+    name = Path(model).name if isinstance(model, str | Path) else type(model).__name__
+    return ModelEntry(name, model, {})._replace(**entry)
+
+
+def _aligner(value: Any, folder: Path) -> Aligner:
+    parsers: dict[str, Parser] = {
+        "name": _text,
+        "prepare": _command,
+        "command": _command,
+        "result": _text,
+        "replicates": _whole(1, MOST_RUNS),
+    }
+    entry = _parse(value if isinstance(value, Mapping) else {"name": value}, parsers, folder)
+    if "name" not in entry:
+        raise InputError("each entry needs a `name`")
+    name, replicates = entry["name"], entry.get("replicates")
+    if "command" not in entry:
+        if name.lower() not in PRESETS:
+            raise InputError(f"{unknown('preset', name.lower(), PRESETS)} (or give a `command`)")
+        if entry.keys() & {"prepare", "result"}:
+            raise InputError(f"{name}: `prepare` and `result` go with a `command`")
+        return replace(PRESETS[name.lower()], replicates=replicates)
+    commands = tuple(entry[key] for key in ("prepare", "command") if key in entry)
+    try:
+        return Aligner(name, commands, entry.get("result"), replicates)
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from None
+
+
+def _command(value: Any, folder: Path) -> Command:
+    """Text, split as a shell would, or a list of words. ./ and ../ start at the config's folder."""
+    try:
+        words = shlex.split(value) if isinstance(value, str) else list(_items(value))
+    except ValueError as error:
+        raise InputError(f"{str(error).lower()} in {value!r}") from None
+    if any(isinstance(word, Mapping) for word in words):
+        raise InputError("in a list, put quotes around a placeholder: '{input}'")
+    words = [_text(word) for word in _listed(words)]
+    # Commands run in a scratch folder, where a relative path would lead nowhere.
+    return tuple(
+        str(folder.absolute() / word)
+        if word.startswith(("./", "../")) or (index == 0 and "/" in word)
+        else word
+        for index, word in enumerate(words)
+    )

@@ -1,0 +1,199 @@
+"""The simulations of a benchmark. Every model and scale gets the same root in a replicate."""
+
+import hashlib
+import json
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from importlib.metadata import version
+from math import comb
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tree_sim.bases import BASE_LETTERS, STORED_OF_LETTER, UNKNOWN
+from tree_sim.engine.lineage import ACCEPTED, ACCEPTED_BASES
+from tree_sim.errors import InputError
+from tree_sim.roots import Contig
+from tree_sim.simulation import Simulation
+from tree_sim.streams import stream_key
+from tree_sim.tree import Tree
+
+from ..names import safe_names
+from ..readers.config import unknown
+from ..readers.fasta import read_root
+from ..results import AlignedContig, Result, SpooledSegment
+from ..scoring.sequences import MOST_BASES
+from ..simulating.job import Job
+from ..simulating.limits import check_lengths
+from ..simulating.models import model_facts, resolve_model
+from ..spool import Spool
+from ..writers.destination import Destination
+from ..writers.maf import write_maf
+from ..writers.newick import newick_text
+from .config import Config
+
+_MOST_UNKNOWN = 0.1
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """All that a worker needs to run and score an aligner, so that no disk need be shared."""
+
+    sequences: dict[str, dict[str, str]]  # by contig, then by tip
+    newick: str
+    true_maf: bytes
+    facts: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Case:
+    """One model at one scale, in one replicate. `key` changes with anything that shapes it."""
+
+    model: str
+    scale: float
+    replicate: int
+    root: str
+    simulation: Simulation
+    key: str
+
+    def simulate(self, unmask: bool) -> Dataset:
+        simulation, tree = self.simulation, self.simulation.tree
+        contigs = [
+            AlignedContig(contig.name, [], np.zeros(len(tree), np.int64))
+            for contig in simulation.contigs(self.replicate)
+        ]
+        spool, counts = Spool(None, np.inf), np.zeros((len(tree), 3, 4), np.int64)
+        identical = aligned = 0
+        for segment in simulation.run([self.replicate]):
+            contig = contigs[segment.contig]
+            contig.segments.append(SpooledSegment(segment, contig.node_lengths, spool))
+            contig.node_lengths = contig.node_lengths + segment.node_lengths
+            counts += segment.counts
+            capitals = segment.gapped() & ~np.uint8(32)
+            depths = np.array([(capitals == base).sum(axis=0) for base in BASE_LETTERS.encode()])
+            identical += int((depths * (depths - 1)).sum())
+            aligned += int(depths.sum(axis=0) @ (depths.sum(axis=0) - 1))
+        result = Result(tree, tree.tips, contigs, counts, simulation.seed, self.replicate)
+        with tempfile.TemporaryDirectory(prefix="evolstm-") as folder:
+            write_maf(result, Destination(Path(folder)))
+            true_maf = Path(folder, "true.maf").read_bytes()
+        events, bases = (counts[:, :, n].sum(axis=0).tolist() for n in (ACCEPTED, ACCEPTED_BASES))
+        facts = {
+            "divergence": _mean_distance(tree),
+            "identity": identical / aligned if aligned else None,
+            **dict(zip(("substitutions", "insertions", "deletions"), events, strict=True)),
+            "inserted_bases": bases[1],
+            "deleted_bases": bases[2],
+        }
+        sequences = {contig.name: result.sequences(contig.name) for contig in contigs}
+        for rows in sequences.values() if unmask else ():
+            rows.update({tip: letters.upper() for tip, letters in rows.items()})
+        return Dataset(sequences, newick_text(tree), true_maf, facts)
+
+
+class Plan:
+    """Reads and checks every input before any aligner runs."""
+
+    def __init__(self, config: Config) -> None:
+        self._config, shared = config, config.shared
+        models = [resolve_model(entry.model, entry.model_options) for entry in config.models]
+        self._arms = [
+            (entry.name, model, scale)
+            for entry, model in zip(config.models, models, strict=True)
+            for scale in entry.scales or config.scales
+        ]
+        self._facts = {model: model_facts(model) for model in models}
+        smallest = min(scale for _, _, scale in self._arms)
+        job = Job(
+            replace(shared, model=models[0], scale=smallest, root=None, length=shared.length or 1)
+        )
+        if len(job.simulations) > 1:
+            raise InputError(f"{shared.tree}: holds several trees, but a benchmark takes one")
+        self._simulation = job.simulations[0]
+        self.tree = replace(self._simulation.tree, lengths=job.given_trees[0].lengths)
+        largest = max(scale for _, _, scale in self._arms)
+        check_lengths(self.tree.scaled(largest), False, shared.allow_long_branches)
+        self.tips = [self.tree.names[tip] for tip in self.tree.tips]
+        if len(self.tips) < 2:
+            raise InputError("the tree has one tip, so there is nothing to align")
+        self.reference = config.reference and job.renamed.get(config.reference, config.reference)
+        if self.reference and self.reference not in self.tips:
+            raise InputError(f"reference: {unknown('tip', self.reference, self.tips)}")
+        self._root = read_root(shared.root) if shared.root else None
+        self._roots = self._choose_roots()
+        bases = len(self.tips) * sum(len(contig.letters) for contig in self._roots[0][1])
+        if bases > MOST_BASES:
+            raise InputError(f"the tips would hold {bases:,} bases; the limit is {MOST_BASES:,}")
+
+    @cached_property
+    def description(self) -> dict[str, object]:
+        """What all cases share."""
+        shared = self._config.shared
+        return {
+            "evolstm": version("evolstm"),
+            "tree": newick_text(self.tree),
+            "root": self._root.checksum if self._root else f"drawn:{shared.length}",
+            "window": self._config.window,
+            "unmask": self._config.unmask,
+            "seed": shared.seed,
+            "gamma-shape": shared.gamma_shape,
+            "gamma-categories": shared.gamma_categories,
+            "invariant-sites": shared.invariant_sites,
+        }
+
+    @property
+    def model_descriptions(self) -> list[dict[str, object]]:
+        return [{"name": n, "scale": s, "facts": self._facts[model]} for n, model, s in self._arms]
+
+    def cases(self) -> Iterator[Case]:
+        drawn_by = None if self._root else self._facts[self._simulation.model]["sha256"]
+        for name, model, scale in self._arms:
+            arm = replace(self._simulation, tree=self.tree.scaled(scale), model=model)
+            shape = [self.description, drawn_by, name, self._facts[model]["sha256"], scale]
+            for replicate, (label, contigs) in enumerate(self._roots, start=1):
+                key = digest([*shape, replicate])
+                yield Case(name, scale, replicate, label, replace(arm, root=contigs), key)
+
+    def _choose_roots(self) -> list[tuple[str, list[Contig]]]:
+        """Each replicate's root, after a label. Aligners get only plain names."""
+        replicates, window = self._config.shared.replicates, self._config.window
+        if self._root is None:
+            return [("drawn", list(self._simulation.contigs(n + 1))) for n in range(replicates)]
+        contigs = self._root.contigs
+        if window is None:
+            names = safe_names([contig.name for contig in contigs])
+            renamed = [Contig(n, c.letters) for n, c in zip(names, contigs, strict=True)]
+            return [("whole", renamed)] * replicates
+        counts = np.array([len(contig.letters) // window for contig in contigs])
+        stops = np.cumsum(counts)
+        random = np.random.default_rng(stream_key("windows", self._simulation.seed))
+        roots = []
+        for index in random.permutation(stops[-1]):
+            owner = int(np.searchsorted(stops, index, side="right"))
+            start = int(index - stops[owner] + counts[owner]) * window
+            letters = contigs[owner].letters[start : start + window]
+            if np.count_nonzero(STORED_OF_LETTER[letters] & UNKNOWN) <= _MOST_UNKNOWN * window:
+                label = f"{contigs[owner].name}:{start + 1}-{start + window}"
+                roots.append((label, [Contig("window", letters)]))
+            if len(roots) == replicates:
+                return roots
+        raise InputError(
+            f"{self._config.shared.root}: holds only {len(roots)} separate windows of {window:,} "
+            f"bases with at most {_MOST_UNKNOWN:.0%} N, but there are {replicates} replicates"
+        )
+
+
+def digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:16]
+
+
+def _mean_distance(tree: Tree) -> float:
+    """Between two tips, in expected substitutions per site."""
+    below = [int(not children) for children in tree.children]
+    for node in range(len(tree) - 1, 0, -1):
+        below[tree.parents[node]] += below[node]
+    tips = np.array(below)
+    return float(np.array(tree.lengths) @ (tips * (below[0] - tips))) / comb(below[0], 2)

@@ -1,0 +1,108 @@
+"""The report's figures."""
+
+from collections.abc import Iterable, Sequence
+from itertools import cycle
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
+
+from ..reports.page import COLOURS, plain_label
+from .summary import Estimate, grouped, mean_of, paired_difference
+from .table import Run
+
+_MARKERS = "os^Dv"
+_MOST_COLUMNS = 4
+_AXIS_TITLES = {
+    "divergence": "Mean distance between tips (expected substitutions per site)",
+    "identity": "Realised identity of homologous bases",
+    "cpu_seconds": "CPU seconds",
+    "f1": "F1",
+    "normalised_f1": "F1, gaps normalised",
+}
+
+Style = dict[str, str]
+Points = Iterable[tuple[Estimate | None, Estimate | None]]
+
+
+def accuracy_figure(runs: Sequence[Run], panels: str, lines: str, x: str, y: str = "f1") -> Figure:
+    """A panel for each value of one field and a line for each of another, with a point a scale."""
+    groups, styles = grouped(runs, panels), _styles(runs, lines)
+    figure, every = _panels(list(groups), x, _AXIS_TITLES[y], share_y=panels == "model")
+    for axes, group in zip(every, groups.values(), strict=True):
+        for name, line in grouped(group, lines).items():
+            by_scale = [cell for _, cell in sorted(grouped(line, "scale").items())]
+            _draw(axes, ((mean_of(cell, x), mean_of(cell, y)) for cell in by_scale), styles[name])
+        if x == "cpu_seconds":
+            axes.set_xscale("log")
+            axes.xaxis.set_major_locator(LogLocator())
+            axes.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
+            axes.xaxis.set_minor_formatter(NullFormatter())
+    if x == "identity":
+        every[0].invert_xaxis()
+    _add_legend(figure, styles)
+    return figure
+
+
+def difference_figure(runs: Sequence[Run], y: str = "f1") -> Figure:
+    """For each aligner, the first model's accuracy minus each other model's."""
+    first, groups = runs[0].model, grouped(runs, "aligner")
+    styles = {name: style for name, style in _styles(runs, "model").items() if name != first}
+    figure, every = _panels(list(groups), "divergence", f"Difference in {_AXIS_TITLES[y]}")
+    for axes, group in zip(every, groups.values(), strict=True):
+        cells = grouped(group, "model", "scale")
+        axes.axhline(0, color="#56626c", linewidth=0.8)
+        for name, style in styles.items():
+            points = (
+                (mean_of(cell, "divergence"), paired_difference(cells[first, scale], cell, y))
+                for (model, scale), cell in sorted(cells.items())
+                if model == name and (first, scale) in cells
+            )
+            _draw(axes, points, style)
+    _add_legend(figure, {f"{first} − {name}": style for name, style in styles.items()})
+    return figure
+
+
+def _styles(runs: Sequence[Run], field: str) -> dict[str, Style]:
+    looks = zip(grouped(runs, field), cycle(COLOURS), cycle(_MARKERS), strict=False)
+    return {name: {"color": colour, "marker": marker} for name, colour, marker in looks}
+
+
+def _panels(
+    titles: list[str], x: str, y_title: str, share_y: bool = False
+) -> tuple[Figure, list[Axes]]:
+    rows = -(-len(titles) // _MOST_COLUMNS)
+    columns = -(-len(titles) // rows)
+    size = (11 if columns > 1 else 6, 1 + rows * (2.3 if columns == _MOST_COLUMNS else 2.9))
+    figure = Figure(figsize=size, layout="constrained")
+    every: list[Axes] = []
+    for number, title in enumerate(titles, start=1):
+        first = every[0] if every else None
+        axes = figure.add_subplot(
+            rows, columns, number, sharex=first, sharey=first if share_y else None
+        )
+        axes.set_title(plain_label(title), fontsize=11)
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.grid(color="#e6eaed")
+        axes.ticklabel_format(axis="y", useOffset=False)
+        axes.tick_params(labelsize=9)
+        every.append(axes)
+    figure.supxlabel(_AXIS_TITLES[x], fontsize=11)
+    figure.supylabel(y_title, fontsize=11)
+    return figure, every
+
+
+def _draw(axes: Axes, points: Points, style: Style) -> None:
+    if known := [(x.mean, y.mean, y.margin or 0) for x, y in points if x and y]:
+        xs, ys, margins = zip(*known, strict=True)
+        colour, marker = style["color"], style["marker"]
+        axes.errorbar(
+            xs, ys, margins, color=colour, marker=marker, markersize=4, capsize=2.5, lw=1.2
+        )
+
+
+def _add_legend(figure: Figure, styles: dict[str, Style]) -> None:
+    handles = [Line2D([], [], color=s["color"], marker=s["marker"]) for s in styles.values()]
+    labels = [plain_label(name) for name in styles]
+    figure.legend(handles, labels, loc="outside upper center", ncols=2 * _MOST_COLUMNS, frameon=False)

@@ -1,0 +1,138 @@
+"""`evolstm score`."""
+
+import json
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from ..scoring.counts import Counts
+    from ..scoring.result import Score
+
+
+def score(
+    truth: Annotated[Path, typer.Argument(help="The true alignment: true.maf or true.fa.")],
+    prediction: Annotated[
+        list[Path],
+        typer.Argument(
+            help="Aligned FASTA, Clustal, PHYLIP, Stockholm, MAF, PAF, SAM or BAM. "
+            "Several files are pooled."
+        ),
+    ],
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON, and no tables.")] = False,
+    xml: Annotated[Path | None, typer.Option(help="Also write mafComparator's report.")] = None,
+    regions: Annotated[
+        Path | None, typer.Option(help="Also score the pairs inside this BED file's intervals.")
+    ] = None,
+    near: Annotated[
+        int, typer.Option(min=1, help="How many columns from a true indel count as near it.")
+    ] = 5,
+    pair: Annotated[
+        list[str] | None,
+        typer.Option(metavar="A,B", help="Two genomes that the aligner was given; repeatable."),
+    ] = None,
+    all_pairs: Annotated[
+        bool, typer.Option("--all-pairs", help="Hold a pairwise aligner to all pairs of genomes.")
+    ] = False,
+    per_pair: Annotated[
+        bool | None,
+        typer.Option(
+            help="The table of pairs of genomes and the normalised score; by default "
+            "up to 100 genomes."
+        ),
+    ] = None,
+    ancestors: Annotated[bool, typer.Option("--ancestors", help="Score ancestors too.")] = False,
+    tree: Annotated[
+        Path | None,
+        typer.Option(help="Tells tips from ancestors; by default tree.nwk beside the truth."),
+    ] = None,
+    comparator_rules: Annotated[
+        bool,
+        typer.Option(
+            "--comparator-rules",
+            help="Count as mafComparator does: only names in both files, and no letter checked.",
+        ),
+    ] = False,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace an existing --xml file.")
+    ] = False,
+) -> None:
+    """Score an aligner's output against the true alignment."""
+    if any(text.count(",") != 1 for text in pair or ()):
+        raise typer.BadParameter("give two genomes and a comma: human,mouse", param_hint="--pair")
+    from ..scoring import api
+
+    result = api.score(
+        truth,
+        prediction,
+        regions=regions,
+        near=near,
+        ancestors=ancestors,
+        tree=tree,
+        pairs=[text.partition(",")[::2] for text in pair] if pair else None,
+        all_pairs=all_pairs,
+        per_pair=per_pair,
+        comparator_rules=comparator_rules,
+        xml=xml,
+        overwrite=overwrite,
+    )
+    if not comparator_rules:
+        _explain(result, pairs_given=bool(pair))
+    if as_json:
+        print(json.dumps(result.as_dict(), indent=2))
+    else:
+        _print_tables(result)
+
+
+def _explain(result: "Score", pairs_given: bool) -> None:
+    notes = []
+    if result.scored_pairs and not pairs_given:
+        listed = " ".join(",".join(pair) for pair in result.scored_pairs[:10])
+        notes.append(
+            f"scored as a pairwise aligner, on the {len(result.scored_pairs)} pair(s) of genomes "
+            f"that it names ({listed}); if it was given others, use --pair or --all-pairs"
+        )
+    if result.missing:
+        listed = ", ".join(result.missing[:10]) + (", ..." if len(result.missing) > 10 else "")
+        notes.append(f"the prediction lacks {listed}, which counts against recall")
+    if result.looks_pairwise:
+        notes.append("if the aligner was given only some pairs of genomes, name them with --pair")
+    for note in notes:
+        print(f"evolstm: {note}", file=sys.stderr)
+
+
+def _print_tables(result: "Score") -> None:
+    header = ["true", "predicted", "correct", "precision", "recall", "F1"]
+    subsets = {
+        "all": result,
+        "all, gaps normalised": result.normalised,
+        "near indels": result.near_indels,
+        "in regions": result.regions,
+    }
+    _print_table([["pairs", *header], *([n, *_cells(c)] for n, c in subsets.items() if c)])
+    if result.column_score is not None:
+        print(f"\ncolumn score  {_ratio(result.column_score)}")
+    if result.per_pair:
+        print()
+        rows = [
+            [", ".join(pair), *_cells(counts), _ratio(counts.normalised.f1)]
+            for pair, counts in result.per_pair.items()
+        ]
+        _print_table([["genomes", *header, "normalised F1"], *rows])
+
+
+def _cells(counts: "Counts") -> list[str]:
+    pairs = (counts.true_pairs, counts.predicted_pairs, counts.correct_pairs)
+    return [*(f"{n:,}" for n in pairs), *map(_ratio, (counts.precision, counts.recall, counts.f1))]
+
+
+def _ratio(value: float | None) -> str:
+    return "-" if value is None else f"{value:.5f}"
+
+
+def _print_table(rows: list[list[str]]) -> None:
+    name_width, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
+    for name, *cells in rows:
+        print(name.ljust(name_width), *map(str.rjust, cells, widths), sep="  ")

@@ -1,0 +1,1 @@
+"""Count exactly how many pairs of homologous bases an aligner got right."""

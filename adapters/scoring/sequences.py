@@ -1,0 +1,73 @@
+"""The true sequences, laid end to end so that one integer names any base."""
+
+import numpy as np
+
+from tree_sim.arrays import Bytes, Ints
+
+# A pair of positions must fit one 64-bit key.
+MOST_BASES = 2_000_000_000
+UNSEEN, AMBIGUOUS, NOT_A_LETTER = 0, 5, 6
+
+
+def _letter_codes() -> Bytes:
+    """A, C, G and T are 1 to 4. Aligners rewrite case, U and ambiguity letters, so those merge."""
+    codes = np.full(256, NOT_A_LETTER, np.uint8)
+    for letter in "ABCDEFGHIJKLMNOPQRSTUVWXYZ?":
+        code = "ACGT".find(letter.replace("U", "T")) + 1 or AMBIGUOUS
+        codes[ord(letter)] = codes[ord(letter.lower())] = code
+    return codes
+
+
+CODE_OF_LETTER = _letter_codes()
+
+
+class Sequences:
+    """Positions start at 1, and an unused one follows each sequence.
+
+    A negative position is that base on the minus strand, so that positions rise along any row.
+    """
+
+    def __init__(self) -> None:
+        self.index: dict[str, int] = {}
+        self.names: list[str] = []
+        self.sizes: list[int] = []
+        self.starts: list[int] = []
+        self._codes = bytearray(1)
+
+    def add(self, name: str, size: int) -> int:
+        if len(self._codes) + size > MOST_BASES:
+            raise ValueError(f"scoring is limited to {MOST_BASES:,} bases in all")
+        self.index[name] = len(self.names)
+        self.names.append(name)
+        self.sizes.append(size)
+        self.starts.append(len(self._codes))
+        self._codes.extend(bytes(size + 1))
+        return self.index[name]
+
+    @property
+    def codes(self) -> Bytes:
+        """The letter at each position; UNSEEN where the truth shows none."""
+        return np.frombuffer(self._codes, np.uint8)
+
+    def check_size(self, sequence: int, size: int) -> None:
+        if size != self.sizes[sequence]:
+            raise ValueError(
+                f"{self.names[sequence]!r} has {size} bases here, "
+                f"but {self.sizes[sequence]} in the truth"
+            )
+
+    def position(self, sequence: int, start: int = 0, strand: str = "+") -> int:
+        """Of the base that is `start` bases along a strand."""
+        first = self.starts[sequence]
+        return start + (first if strand == "+" else 1 - first - self.sizes[sequence])
+
+    def at(self, positions: Ints) -> Ints:
+        """The sequence that holds each position."""
+        return np.searchsorted(self.starts, np.abs(positions), side="right") - 1
+
+    def strand_bounds(self, positions: Ints) -> tuple[Ints, Ints]:
+        """The first position of each position's strand, and the one after its last."""
+        owners = self.at(positions)
+        starts, sizes = np.array(self.starts)[owners], np.array(self.sizes)[owners]
+        firsts = np.where(positions > 0, starts, 1 - starts - sizes)
+        return firsts, firsts + sizes
