@@ -18,8 +18,8 @@ from .options import numbers
 
 # Fitted to the primate training data. Rates are in the order AC, AG, AT, CG, CT, GT.
 PRIMATE_FREQUENCIES = (0.26, 0.24, 0.24, 0.26)
-PRIMATE_RATES = (1.0, 4.5, 0.7, 1.3, 4.5, 1.0)
-PRIMATE_KAPPA = 4.5
+PRIMATE_RATES = (1.0, 4.7, 0.65, 1.39, 4.7, 1.0)
+PRIMATE_KAPPA = 4.7
 
 
 class ReversibleModel(MutationModel):

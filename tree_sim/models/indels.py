@@ -20,11 +20,25 @@ _BATCH = 512
 
 LengthSpec = str | Sequence[float]
 
+# In the primate training data: the shares of lengths 1 to 9, and the mean of the longer ones.
+_PRIMATE_LENGTHS = {
+    "insertion_lengths": ((0.502, 0.164, 0.086, 0.089, 0.042, 0.034, 0.017, 0.020, 0.011), 12.5),
+    "deletion_lengths": ((0.417, 0.177, 0.103, 0.103, 0.043, 0.032, 0.017, 0.019, 0.014), 16.7),
+}
+_LONGEST_PRIMATE = 100
+
 
 def length_distribution(spec: LengthSpec, option: str) -> Floats:
-    """The probabilities of lengths 1, 2, ...: 'geometric:MEAN', 'power:EXPONENT:MAX' or weights."""
+    """The probabilities of lengths 1, 2, ...
+
+    `spec` is 'primate', 'geometric:MEAN', 'power:EXPONENT:MAX' or a weight for each length.
+    """
     family, _, rest = spec.lower().partition(":") if isinstance(spec, str) else ("", "", "")
-    if family == "geometric":
+    if family == "primate":
+        shares, long_mean = _PRIMATE_LENGTHS[option]
+        tail = (1 - 1 / (long_mean - len(shares))) ** np.arange(_LONGEST_PRIMATE - len(shares))
+        weights = np.append(shares, (1 - sum(shares)) * tail / tail.sum())
+    elif family == "geometric":
         (mean,) = numbers(rest, option, count=1, least=1, most=LONGEST_INDEL / 20)
         weights = (1 - 1 / mean) ** np.arange(math.ceil(20 * mean))
     elif family == "power":
@@ -32,7 +46,7 @@ def length_distribution(spec: LengthSpec, option: str) -> Floats:
         weights = np.arange(1.0, int(longest) + 1) ** -exponent
     elif family[:1].isalpha():
         raise InputError(
-            f"{option} is {spec!r}; give geometric:MEAN, power:EXPONENT:MAX or a list of weights"
+            f"{option} is {spec!r}; give primate, geometric:MEAN, power:EXPONENT:MAX or weights"
         )
     else:
         weights = numbers(spec, option)
@@ -54,10 +68,10 @@ class IndelProcess(NamedTuple):
 class Indels:
     """Rates are events per substitution. The defaults are those of the primate training data."""
 
-    insertion_rate: float = 0.04
-    deletion_rate: float = 0.065
-    insertion_lengths: LengthSpec = "power:1.7:50"
-    deletion_lengths: LengthSpec = "power:1.7:50"
+    insertion_rate: float = 0.036
+    deletion_rate: float = 0.061
+    insertion_lengths: LengthSpec = "primate"
+    deletion_lengths: LengthSpec = "primate"
 
     def process(self, frequencies: Floats) -> IndelProcess:
         return IndelProcess(
