@@ -3,7 +3,7 @@
 import os
 import pickle
 from collections.abc import Callable, Iterator
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import lru_cache
 from operator import call
@@ -49,7 +49,7 @@ def open_executor(
 def _connect(address: str) -> Iterator[Any]:
     try:
         import dask
-        from distributed import Client
+        from distributed import Client, KilledWorker
     except ImportError:
         raise InputError("--scheduler needs Dask: pip install 'evolstm[cluster]'") from None
     try:
@@ -57,7 +57,12 @@ def _connect(address: str) -> Iterator[Any]:
     except (OSError, ValueError, RuntimeError) as error:
         raise InputError(f"no Dask scheduler answers at {address}: {error}") from None
     with client, dask.config.set({"distributed.admin.large-graph-warning-threshold": "1GB"}):
-        yield client
+        try:
+            yield client
+        except KilledWorker:
+            raise InputError("Dask's workers keep dying; they may need more memory") from None
+        except CancelledError:
+            raise InputError(f"the Dask scheduler at {address} went away") from None
 
 
 class _DaskExecutor(Executor):

@@ -97,9 +97,10 @@ def _stage(hidden: Path, target: Path) -> Iterator[Path]:
             (hidden / "files" / "new").mkdir(parents=True)
             yield hidden / "files" / "new"
     except OSError as error:
-        if error.filename and not str(error.filename).startswith(str(hidden.parent)):
+        failed = Path(error.filename or hidden)
+        if not (error.errno and (failed.is_relative_to(hidden.parent) or failed in created)):
             raise
-        raise InputError(f"{target}: cannot be written: {error.strerror or error}") from None
+        raise InputError(f"{target}: cannot be written: {error.strerror}") from None
     finally:
         for folder in created:
             with suppress(OSError):

@@ -24,7 +24,7 @@ def models(
             summary = _summary(name)
         except Exception as error:  # one broken package must not hide the other models
             summary = f"cannot be loaded: {error}"
-        print(f"{name:<{max(map(len, names))}}  {summary}")
+        typer.echo(f"{name:<{max(map(len, names))}}  {summary}")
 
 
 def _summary(name: str) -> str:
@@ -51,6 +51,4 @@ def _describe(model: str) -> None:
         if "required" not in options.values():
             card |= model_facts(resolve_model(model, {}))
     plain = json.loads(json.dumps(card, default=plain_value))
-    print(
-        yaml.safe_dump(plain, sort_keys=False, allow_unicode=True, default_flow_style=None), end=""
-    )
+    typer.echo(yaml.safe_dump(plain, sort_keys=False, default_flow_style=None), nl=False)

@@ -17,6 +17,7 @@ from ..results import Result, SpooledSegment
 from .destination import PIECE_BYTES, Destination, Piece
 
 BLOCK_WIDTH = 2000
+_MOST_BLOCK_CELLS = 2**24
 
 #: From a contig's name and the rows that a block holds, what follows the `a` on its first line.
 Attributes = Callable[[str, tuple[int, ...]], str]
@@ -34,7 +35,8 @@ def maf_pieces(
     """A whole MAF file of the given rows (indices into `result.rows`), in the order given."""
     chosen = np.arange(len(result.rows)) if rows is None else np.array(rows, np.int64)
     nodes = np.array(result.rows)[chosen]
-    step = BLOCK_WIDTH * max(PIECE_BYTES // (BLOCK_WIDTH * len(chosen)), 1)
+    width = min(BLOCK_WIDTH, _MOST_BLOCK_CELLS // len(chosen) + 1)
+    step = width * max(PIECE_BYTES // (width * len(chosen)), 1)
     yield b"##maf version=1\n\n"
     for contig in result.contigs:
         # With a % of its own doubled, each line is a template for the start, size and text.
@@ -43,7 +45,7 @@ def maf_pieces(
             + b" %%d %%d + %d %%b\n" % length
             for node, length in zip(nodes, contig.node_lengths[nodes], strict=True)
         ]
-        layout = _Layout(chosen, nodes, lines, partial(attributes, contig.name))
+        layout = _Layout(chosen, nodes, width, lines, partial(attributes, contig.name))
         for segment in contig.segments:
             blocks = _SegmentBlocks(segment, layout)
             for start in range(0, segment.width, step):
@@ -53,6 +55,7 @@ def maf_pieces(
 class _Layout(NamedTuple):
     rows: Ints
     nodes: Ints
+    width: int
     lines: list[bytes]
     attributes: Callable[[tuple[int, ...]], str]
 
@@ -76,8 +79,8 @@ class _SegmentBlocks:
     def render(self, start: int, stop: int) -> bytes:
         with self._lock:
             runs = self._runs = self._runs or _load_runs(self._segment)
-        rows, nodes, lines, attributes = self._layout
-        edges = [*range(start, stop, BLOCK_WIDTH), stop]
+        rows, nodes, width, lines, attributes = self._layout
+        edges = [*range(start, stop, width), stop]
         matrix, before = _window(runs, rows, np.array(edges))
         positions = (before + self._segment.node_starts[:][nodes]).tolist()
         is_subset, row_numbers = len(rows) < len(runs.row_offsets) - 1, rows.tolist()

@@ -150,7 +150,8 @@ def test_a_single_file_appears_whole_or_not_at_all(tmp_path):
     assert path.read_text() == "first"
 
 
-def test_a_closed_pipe_is_no_crash(tmp_path):
+def test_a_closed_pipe_is_no_crash(monkeypatch):
+    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
     reading, writing = os.pipe()
     os.close(reading)
     done = subprocess.run([*COMMAND, "models"], stdout=writing, stderr=subprocess.PIPE)
