@@ -96,6 +96,14 @@ def _stage(hidden: Path, target: Path) -> Iterator[Path]:
             shutil.rmtree(hidden / "files", ignore_errors=True)
             (hidden / "files" / "new").mkdir(parents=True)
             yield hidden / "files" / "new"
+    except SystemError as error:
+        # Numba wraps a request to stop that arrives while a kernel is returning.
+        cause: BaseException | None = error
+        while isinstance(cause, SystemError):
+            cause = cause.__cause__
+        if isinstance(cause, KeyboardInterrupt | SystemExit):
+            raise cause from None
+        raise
     except OSError as error:
         failed = Path(error.filename or hidden)
         if not (error.errno and (failed.is_relative_to(hidden.parent) or failed in created)):

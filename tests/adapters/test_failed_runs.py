@@ -93,6 +93,11 @@ def test_a_stopped_run_cleans_up(tmp_path, earlier, stop):
     assert contents(tmp_path) == earlier
 
 
+def test_ctrl_c_inside_a_kernel_is_still_ctrl_c(tmp_path):
+    with pytest.raises(KeyboardInterrupt), staged_folder(tmp_path):
+        raise SystemError("returned a result with an exception set") from KeyboardInterrupt()
+
+
 def test_a_second_run_is_refused_until_the_first_is_killed(tmp_path):
     with long_run(tmp_path), pytest.raises(InputError, match="another run"):
         simulate_to_folder(**JOB, out=tmp_path, overwrite=True)
