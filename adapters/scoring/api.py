@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import nullcontext
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from os import PathLike
 from pathlib import Path
 
@@ -11,7 +11,7 @@ import numpy as np
 from tree_sim.errors import InputError
 
 from ..outputs import staged_file
-from .columns import ColumnGroups, bases_near_indels
+from .columns import bases_near_indels, column_score, count_by_columns
 from .comparator import write_comparator_report
 from .counts import Counts, total
 from .intervals import Intervals
@@ -100,16 +100,15 @@ def measure(
     by_columns = single_columns and scope is None
 
     def count(bases: Intervals | None) -> Counts:
-        true, predicted = truth.runs.within(bases), prediction.runs.within(bases)
         if by_columns:
-            return ColumnGroups(true, predicted).counts()
-        projections = Projections(replace(truth, runs=true), predicted, scope)
+            return count_by_columns(truth.runs, prediction.runs, bases)
+        projections = Projections(truth, prediction.runs, scope, bases, bases)
         return total(projections.tables(truth.genome_of_sequence)[0].values())
 
-    overall = normalised = table = column_score = None
+    overall = normalised = table = None
     if len(scored) <= MOST_GENOMES_PAIRED if per_pair is None else per_pair:
-        projections = Projections(truth, prediction.runs, scope)
-        strict, shifted = projections.tables(truth.genome_of_sequence, normalise=True)
+        labels = truth.genome_of_sequence
+        strict, shifted = Projections(truth, prediction.runs, scope).tables(labels, normalise=True)
         overall, normalised = total(strict.values()), total(shifted.values())
         table = {
             (genomes[one], genomes[other]): PairScore(
@@ -117,17 +116,14 @@ def measure(
             )
             for (one, other), counts in sorted(strict.items())
         }
-    if prediction.is_global and by_columns:
-        groups = ColumnGroups(truth.runs, prediction.runs)
-        overall, column_score = groups.counts(), groups.column_score()
-        del groups  # it is as large as both alignments
+    has_columns = prediction.is_global and by_columns
     seen = set(truth.genome_of_sequence[prediction.seen].tolist())
     return Score(
         **asdict(overall or count(None)),
         normalised=normalised,
         near_indels=count(bases_near_indels(truth.runs, truth.sequences, near)),
         regions=regions and count(regions),
-        column_score=column_score,
+        column_score=column_score(truth.runs, prediction.runs) if has_columns else None,
         per_pair=table,
         genomes=tuple(genomes[genome] for genome in scored),
         scored_pairs=tuple((genomes[a], genomes[b]) for a, b in sorted(scope)) if scope else None,

@@ -4,71 +4,84 @@ Bases that share both a true and a predicted column form a group, and a group of
 n(n - 1)/2 correct pairs. So no pair of rows is ever visited.
 """
 
+from collections.abc import Iterator
+from typing import NamedTuple
+
 import numpy as np
 
 from tree_sim.arrays import Ints
 
 from .counts import Counts
-from .intervals import Intervals, depth_profile, members, overlaps, stacked_pairs, union
+from .intervals import Intervals, clip, depth_profile, members, stacked_pairs, union
 from .runs import Runs
 from .sequences import Sequences
 
 
-class ColumnGroups:
-    def __init__(self, truth: Runs, prediction: Runs) -> None:
-        self._truth, self._prediction = truth, prediction
-        self._stride = int(truth.column_spans.stops.max(initial=0)) + 1
-        true_index, predicted_index, shared = overlaps(truth.base_spans, prediction.base_spans)
-        true, predicted = truth.cut(true_index, shared), prediction.cut(predicted_index, shared)
-        along = true.positions == predicted.positions
-        # Where the two run in opposite directions, each base is on a diagonal of its own.
-        run, true_columns = members(true[~along].column_spans)
-        column_sums = (true.columns + predicted.columns + true.lengths - 1)[~along][run]
-        keys = np.concatenate(
-            [
-                self._keys(true.columns[along], predicted.columns[along]),
-                self._keys(true_columns, column_sums - true_columns),
-            ]
-        )
-        lengths = np.concatenate([true.lengths[along], np.ones_like(run)])
-        self._groups, self._sizes = depth_profile(Intervals(keys, keys + lengths))
+class _Groups(NamedTuple):
+    """Each of `columns` holds a group of `sizes` bases, predicted `shifts` columns further on."""
 
-    def _keys(self, true_columns: Ints, predicted_columns: Ints) -> Ints:
-        """A step along both alignments adds 1 to the key."""
-        return (predicted_columns - true_columns) * self._stride + true_columns
+    columns: Intervals
+    shifts: Ints
+    sizes: Ints
 
-    def counts(self) -> Counts:
-        return Counts(
-            stacked_pairs(self._truth.column_spans),
-            stacked_pairs(self._prediction.column_spans),
-            int(self._groups.lengths @ (self._sizes * (self._sizes - 1) // 2)),
-        )
 
-    def column_score(self) -> float | None:
-        """The share of true columns of two or more bases that were predicted, with no other."""
-        true_stretches, true_depths = depth_profile(self._truth.column_spans)
-        stretches, depths = depth_profile(self._prediction.column_spans)
-        shifts, starts = np.divmod(self._groups.starts, self._stride)
-        spans = Intervals(starts, starts + self._groups.lengths)
-        group, stretch, spans = overlaps(spans, true_stretches)
-        whole = (self._sizes[group] == true_depths[stretch]) & (self._sizes[group] > 1)
+def count_by_columns(truth: Runs, prediction: Runs, bases: Intervals | None = None) -> Counts:
+    """The pairs of two compacted alignments; with `bases`, those that have both among them."""
+    return Counts(
+        sum(stacked_pairs(part.within(bases).column_spans) for part in truth.windows()),
+        sum(stacked_pairs(part.within(bases).column_spans) for part in prediction.windows()),
+        sum(
+            int(groups.columns.lengths @ (groups.sizes * (groups.sizes - 1) // 2))
+            for _, groups in _groups(truth, prediction, bases)
+        ),
+    )
+
+
+def column_score(truth: Runs, prediction: Runs) -> float | None:
+    """The share of true columns of two or more bases that were predicted, with no other base."""
+    stretches, depths = depth_profile(prediction.column_spans)
+    correct = columns = 0
+    for part, groups in _groups(truth, prediction, None):
+        true_stretches, true_depths = depth_profile(part.column_spans)
+        group, stretch, spans = clip(groups.columns, true_stretches)
+        whole = (groups.sizes[group] == true_depths[stretch]) & (groups.sizes[group] > 1)
         group = group[whole]
-        spans = Intervals(*(ends[whole] + shifts[group] for ends in spans))
-        piece, stretch, spans = overlaps(spans, stretches)
-        correct = int(spans.lengths[self._sizes[group[piece]] == depths[stretch]].sum())
-        columns = int(true_stretches.lengths[true_depths > 1].sum())
-        return correct / columns if columns else None
+        spans = Intervals(*(ends[whole] + groups.shifts[group] for ends in spans))
+        piece, stretch, spans = clip(spans, stretches)
+        correct += int(spans.lengths[groups.sizes[group[piece]] == depths[stretch]].sum())
+        columns += int(true_stretches.lengths[true_depths > 1].sum())
+    return correct / columns if columns else None
+
+
+def _groups(
+    truth: Runs, prediction: Runs, bases: Intervals | None
+) -> Iterator[tuple[Runs, _Groups]]:
+    predicted_spans = prediction.base_spans
+    stride = int(truth.column_spans.stops.max(initial=0)) + 1
+    for window in truth.windows():
+        part = window.within(bases)
+        true_index, predicted_index, shared = clip(part.base_spans, predicted_spans)
+        true, predicted = part.cut(true_index, shared), prediction.cut(predicted_index, shared)
+        along = true.positions == predicted.positions
+        # Where the two run in opposite directions, each base has a shift of its own.
+        run, crossing = members(true[~along].column_spans)
+        sums = (true.columns + predicted.columns + true.lengths - 1)[~along][run]
+        shifts = np.concatenate([(predicted.columns - true.columns)[along], sums - 2 * crossing])
+        keys = shifts * stride + np.concatenate([true.columns[along], crossing])
+        lengths = np.concatenate([true.lengths[along], np.ones_like(run)])
+        stretches, sizes = depth_profile(Intervals(keys, keys + lengths))
+        shifts, starts = np.divmod(stretches.starts, stride)
+        yield part, _Groups(Intervals(starts, starts + stretches.lengths), shifts, sizes)
 
 
 def bases_near_indels(truth: Runs, sequences: Sequences, distance: int) -> Intervals:
     """The bases within `distance` true columns of where any row's inner gap opens or closes."""
-    firsts, stops = sequences.strand_bounds(truth.positions)
-    spans = truth.column_spans
-    edges = np.concatenate(
-        [
-            spans.starts[truth.positions != firsts],
-            spans.stops[truth.positions + truth.lengths != stops],
-        ]
-    )
-    columns = union(Intervals(edges - distance, edges + distance))
-    return union(truth.in_columns(columns).base_spans)
+    edges = []
+    for part in truth.slices():
+        firsts, stops = sequences.strand_bounds(part.positions)
+        opening = part.column_spans.stops[part.positions + part.lengths != stops]
+        edges += [part.columns[part.positions != firsts], opening]
+    places = np.concatenate(edges)
+    columns = union(Intervals(places - distance, places + distance))
+    spans = [union(part.in_columns(columns).base_spans) for part in truth.slices()]
+    return union(Intervals(*np.concatenate(spans, axis=1)))

@@ -7,7 +7,7 @@ import numpy as np
 from tree_sim.accelerate import kernel
 from tree_sim.arrays import Flags, Ints
 
-from .intervals import Intervals, overlaps, union
+from .intervals import Intervals, clip, union
 from .sequences import MOST_BASES
 
 _STRIDE = MOST_BASES + 2
@@ -32,7 +32,8 @@ class Diagonals:
         return _of_keys(union(self._keys()))
 
     def shared_with(self, other: "Diagonals") -> "Diagonals":
-        return _of_keys(overlaps(self._keys(), other._keys())[2])
+        """The pairs that two merged sets share."""
+        return _of_keys(clip(self._keys(), other._keys())[2])
 
     def _keys(self) -> Intervals:
         keys = (self.seconds - self.firsts) * _STRIDE + self.firsts
@@ -54,8 +55,8 @@ def joined(*parts: Diagonals) -> Diagonals:
 
 def compare(true: Diagonals, predicted: Diagonals) -> tuple[Diagonals, Diagonals, Diagonals]:
     """The true, predicted and correct pairs of two merged sets, with no pair listed twice."""
-    both = joined(true, predicted)
-    if (both.seconds < 0).any():
+    if (true.seconds < 0).any() or (predicted.seconds < 0).any():
+        both = joined(true, predicted)
         upright = union(both[both.seconds > 0]._keys())
         true, predicted = (_without_crossings(each, upright) for each in (true, predicted))
     return true, predicted, true.shared_with(predicted)

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from tree_sim.accelerate import kernel
 from tree_sim.arrays import Ints
 
 
@@ -47,6 +48,19 @@ def overlaps(first: Intervals, second: Intervals) -> tuple[Ints, Ints, Intervals
     return index, other_index, shared
 
 
+def clip(intervals: Intervals, apart: Intervals) -> tuple[Ints, Ints, Intervals]:
+    """As `overlaps`, but quicker, where the second set is sorted and none of it overlaps."""
+    index, other_index = _expand(
+        np.searchsorted(apart.stops, intervals.starts, side="right"),
+        np.searchsorted(apart.starts, intervals.stops),
+    )
+    shared = Intervals(
+        np.maximum(intervals.starts[index], apart.starts[other_index]),
+        np.minimum(intervals.stops[index], apart.stops[other_index]),
+    )
+    return index, other_index, shared
+
+
 def members(intervals: Intervals) -> tuple[Ints, Ints]:
     """Every integer of every interval, after the index of that interval."""
     return _expand(*intervals)
@@ -60,12 +74,24 @@ def _expand(starts: Ints, stops: Ints) -> tuple[Ints, Ints]:
 
 def depth_profile(intervals: Intervals) -> tuple[Intervals, Ints]:
     """The sorted stretches over which the same number of intervals lie, and those numbers."""
-    events = np.concatenate([np.sort(intervals.starts), np.sort(intervals.stops)])
-    order = np.argsort(events, kind="stable")
-    places = events[order]
-    depths = np.cumsum(np.where(order < len(intervals.starts), 1, -1))[:-1]
-    kept = (places[1:] > places[:-1]) & (depths > 0)
-    return Intervals(places[:-1][kept], places[1:][kept]), depths[kept]
+    starts, stops, depths = _sweep(np.sort(intervals.starts), np.sort(intervals.stops))
+    return Intervals(starts, stops), depths
+
+
+@kernel
+def _sweep(starts: Ints, stops: Ints) -> tuple[Ints, Ints, Ints]:
+    found = np.empty((3, 2 * len(starts)), np.int64)
+    count = opened = closed = place = 0
+    while closed < len(stops):
+        opens = opened < len(starts) and starts[opened] <= stops[closed]
+        following = starts[opened] if opens else stops[closed]
+        if following > place and opened > closed:
+            found[0, count], found[1, count], found[2, count] = place, following, opened - closed
+            count += 1
+        place = following
+        opened += opens
+        closed += not opens
+    return found[0, :count].copy(), found[1, :count].copy(), found[2, :count].copy()
 
 
 def stacked_pairs(intervals: Intervals) -> int:

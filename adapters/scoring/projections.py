@@ -1,23 +1,23 @@
 """Counts for each two genomes or sequences. Exact also where a base has several columns."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 import numpy as np
 
-from tree_sim.arrays import Flags, Ints
+from tree_sim.arrays import Ints
 
 from .counts import Counts
 from .diagonals import Diagonals, compare
 from .intervals import Intervals, overlaps
 from .normalise import normalised
-from .runs import Runs
+from .runs import WORKING_RUNS, Runs
 from .truth import Truth
 
 Table = dict[tuple[int, int], Counts]
 
 
 class Projections:
-    """The pairs of the truth and of a prediction, one genome against the later ones at a time.
+    """The pairs of the truth and of a prediction, a few pairs of genomes at a time.
 
     scope: the pairs of genomes to count, the lower index first; None for all.
     first_in, second_in: count only pairs whose first, or second, base is among these.
@@ -31,12 +31,14 @@ class Projections:
         first_in: Intervals | None = None,
         second_in: Intervals | None = None,
     ) -> None:
-        self._truth = truth
-        self._partners = None if scope is None else _partners(scope, len(truth.genomes))
-        self._alignments = [
-            (self._sorted(runs.within(first_in)), self._sorted(runs.within(second_in)))
-            for runs in (truth.runs, prediction)
+        self._truth, self._limits = truth, (first_in, second_in)
+        count = len(truth.genomes)
+        self._partners = [
+            list(range(genome, count)) if scope is None else [] for genome in range(count)
         ]
+        for genome, other in sorted(scope or ()):
+            self._partners[genome].append(other)
+        self._alignments = [_ByGenome(runs, truth) for runs in (truth.runs, prediction)]
 
     def tables(self, labels: Ints, normalise: bool = False) -> tuple[Table, Table]:
         """Strict counts, and normalised ones if asked, by the labels of a pair's two sequences."""
@@ -49,18 +51,18 @@ class Projections:
                 shifted |= self._tally(true, predicted, labels)
         return strict, shifted
 
-    def _sorted(self, runs: Runs) -> tuple[Runs, Ints]:
-        runs = runs[np.argsort(runs.columns, kind="stable")]
-        return runs, self._truth.genomes_at(runs.positions)
-
     def _batches(self) -> Iterator[tuple[Diagonals, Diagonals]]:
-        genomes = np.arange(len(self._truth.genomes))
-        for genome in range(len(genomes)):
-            wanted = genomes >= genome if self._partners is None else self._partners[genome]
-            if wanted.any():
+        first_in, second_in = self._limits
+        sizes = np.diff(self._alignments[0].bounds) + np.diff(self._alignments[1].bounds)
+        for genome, partners in enumerate(self._partners):
+            if not partners:
+                continue
+            own = [each.of([genome]).within(first_in) for each in self._alignments]
+            batch_numbers = np.cumsum(sizes[partners]) // WORKING_RUNS
+            for batch in np.split(partners, np.flatnonzero(np.diff(batch_numbers)) + 1):
                 true, predicted = (
-                    _project(firsts[owners == genome], seconds[wanted[others]], self._truth, genome)
-                    for (firsts, owners), (seconds, others) in self._alignments
+                    _project(runs, each.of(batch).within(second_in), self._truth, genome)
+                    for runs, each in zip(own, self._alignments, strict=True)
                 )
                 yield true, predicted
 
@@ -76,11 +78,15 @@ class Projections:
         return {divmod(pair, len(labels)): Counts(*counts) for pair, counts in sums.items()}
 
 
-def _partners(scope: Collection[tuple[int, int]], genomes: int) -> Flags:
-    partners = np.zeros((genomes, genomes), np.bool_)
-    for pair in scope:
-        partners[pair] = True
-    return partners
+class _ByGenome:
+    def __init__(self, runs: Runs, truth: Truth) -> None:
+        owners = truth.genomes_at(runs.positions)
+        self._runs, self._order = runs, np.argsort(owners, kind="stable")
+        self.bounds = np.cumsum(np.bincount(owners + 1, minlength=len(truth.genomes) + 1))
+
+    def of(self, genomes: Iterable[int]) -> Runs:
+        parts = [self._order[self.bounds[genome] : self.bounds[genome + 1]] for genome in genomes]
+        return self._runs[np.concatenate(parts)]
 
 
 def _project(own: Runs, others: Runs, truth: Truth, genome: int) -> Diagonals:

@@ -1,7 +1,9 @@
 """An alignment as gapless runs, so that its cost follows its gaps and not its pairs of bases."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 
@@ -10,9 +12,11 @@ from tree_sim.arrays import Bytes, Flags, Ints
 from tree_sim.bases import GAP
 from tree_sim.errors import InputError
 
-from .intervals import Intervals, overlaps, union
+from .intervals import Intervals, clip, union
 from .sequences import AMBIGUOUS, CODE_OF_LETTER, NOT_A_LETTER, UNSEEN, Sequences
 
+WORKING_RUNS = 2**17
+_MOST_WINDOWS = 32
 _BATCH_LETTERS = 2**22
 
 
@@ -24,7 +28,7 @@ class Runs:
     columns: Ints
     lengths: Ints
 
-    def __getitem__(self, chosen: Ints | Flags) -> "Runs":
+    def __getitem__(self, chosen: Ints | Flags | slice) -> "Runs":
         return Runs(self.positions[chosen], self.columns[chosen], self.lengths[chosen])
 
     @property
@@ -39,38 +43,65 @@ class Runs:
 
     @cached_property
     def repeats_a_base(self) -> bool:
-        return bool(union(self.base_spans).lengths.sum() < self.lengths.sum())
+        """Of compacted runs."""
+        starts, stops = self.base_spans
+        return bool((starts[1:] < stops[:-1]).any())
 
     def cut(self, index: Ints, bases: Intervals) -> "Runs":
         """From each indexed run, the part that holds those bases."""
         positions = np.where(self.positions[index] > 0, bases.starts, 1 - bases.stops)
-        return Runs(positions, (self.columns - self.positions)[index] + positions, bases.lengths)
+        columns = self.columns[index] + positions - self.positions[index]
+        return Runs(positions, columns, bases.lengths)
 
     def within(self, bases: Intervals | None) -> "Runs":
-        """The parts that hold some bases, given as intervals that do not overlap. None is all."""
+        """The parts that hold some bases, given as a union of intervals. None is all."""
         if bases is None:
             return self
-        index, _, shared = overlaps(self.base_spans, bases)
+        index, _, shared = clip(self.base_spans, bases)
         return self.cut(index, shared)
 
     def in_columns(self, columns: Intervals) -> "Runs":
-        index, _, shared = overlaps(self.column_spans, columns)
+        index, _, shared = clip(self.column_spans, columns)
         positions = (self.positions - self.columns)[index] + shared.starts
         return Runs(positions, shared.starts, shared.lengths)
 
+    def slices(self) -> Iterator["Runs"]:
+        for start in range(0, len(self.lengths) + 1, WORKING_RUNS):
+            yield self[start : start + WORKING_RUNS]
+
+    def windows(self) -> Iterator["Runs"]:
+        """The alignment a range of columns at a time, which bounds the memory for work on it."""
+        count = min(len(self.lengths) // WORKING_RUNS + 1, _MOST_WINDOWS)
+        starts, stops = self.column_spans
+        edges = np.linspace(0, stops.max(initial=1), count + 1).astype(np.int64)
+        for low, high in pairwise(np.unique(edges)):
+            window = Intervals(np.array([low]), np.array([high]))
+            yield self[np.flatnonzero((starts < high) & (stops > low))].in_columns(window)
+
     def compacted(self) -> "Runs":
-        """Without empty columns, and with runs joined wherever one continues another."""
+        """In order of bases, without empty columns, and joined where one run continues another."""
         filled = union(self.column_spans)
         skipped = filled.stops - np.cumsum(filled.lengths)
         columns = self.columns - skipped[np.searchsorted(filled.stops, self.columns, side="right")]
-        runs = Runs(self.positions, columns, self.lengths)
-        runs = runs[np.argsort(runs.positions, kind="stable")]
-        opens = np.ones(len(columns), np.bool_)
-        opens[1:] = (np.diff(runs.positions) != runs.lengths[:-1]) | (
-            np.diff(runs.columns) != runs.lengths[:-1]
-        )
-        lengths = np.add.reduceat(runs.lengths, np.flatnonzero(opens))
-        return Runs(runs.positions[opens], runs.columns[opens], lengths)
+        order = np.argsort(self.base_spans.starts, kind="stable")
+        return Runs(*_joined(self.positions, columns, self.lengths, order))
+
+
+@kernel
+def _joined(positions: Ints, columns: Ints, lengths: Ints, order: Ints) -> tuple[Ints, Ints, Ints]:
+    runs = np.empty((3, len(order)), np.int64)
+    last = -1
+    for run in order:
+        steps = (positions[run] - runs[0, last], columns[run] - runs[1, last])
+        if last >= 0 and steps[0] == steps[1] == runs[2, last]:
+            runs[2, last] += lengths[run]
+        elif last >= 0 and steps[0] == steps[1] == -lengths[run]:  # on the minus strand
+            runs[0, last], runs[1, last] = positions[run], columns[run]
+            runs[2, last] += lengths[run]
+        else:
+            last += 1
+            runs[0, last], runs[1, last], runs[2, last] = positions[run], columns[run], lengths[run]
+    return runs[0, : last + 1], runs[1, : last + 1], runs[2, : last + 1]
 
 
 class RunCollector:
@@ -107,7 +138,8 @@ class RunCollector:
 
     def finish(self) -> Runs:
         self._flush()
-        return Runs(*(np.concatenate([each[:, n] for each in self._tables]) for n in range(3)))
+        tables, self._tables = self._tables, []
+        return Runs(*(np.concatenate([table[:, n] for table in tables]) for n in range(3)))
 
     def _flush(self) -> None:
         if not self._rows:

@@ -40,8 +40,10 @@ class Truth:
 
     def restricted(self, sequences: Flags) -> "Truth":
         """With the runs of the flagged sequences alone."""
-        kept = sequences[self.sequences.at(self.runs.positions)]
-        return replace(self, runs=self.runs[kept].compacted())
+        runs = self.runs
+        if not sequences.all():
+            runs = runs[sequences[self.sequences.at(runs.positions)]]
+        return replace(self, runs=runs.compacted())
 
     @cached_property
     def sequences_of_genome(self) -> dict[str, list[int]]:
