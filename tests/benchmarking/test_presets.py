@@ -1,0 +1,24 @@
+"""Each preset against the real program."""
+
+import os
+import shutil
+
+import pytest
+
+from evolstm_adapters import benchmark
+from evolstm_adapters.benchmarking.aligners import PRESETS
+
+REQUIRED_IN_CI = ("mafft", "minimap2", "lastz")
+
+
+@pytest.mark.parametrize("name", PRESETS)
+def test_preset(space, no_figures, name):
+    required = name in REQUIRED_IN_CI and os.environ.get("CI")
+    if not (required or shutil.which(PRESETS[name].commands[0][0])):
+        pytest.skip(f"{name} is not installed")
+    tree = "(('Homo sapiens, a very long name':0.02,'-b|c':0.02):0.01,'$(c)':0.03);"
+    config = space.config(aligners=[name], replicates=1, tree=tree, root="root.fa", length=None)
+    (run,) = benchmark(config)
+    assert (run.status, run.message) == ("ok", "")
+    assert run.true_pairs > 3400 and run.f1 > 0.95
+    assert run.cpu_seconds > 0 and run.peak_memory_mb > 1
