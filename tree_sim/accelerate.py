@@ -21,17 +21,22 @@ def _compile(function: Function, **options: Any) -> Function:
 
 def kernel(function: Function) -> Function:
     """Compile on first use, cache on disk, and release the GIL while running."""
-    return _compile(function, nogil=True)
+    return _compile(function, nogil=True, _nrt=True)
 
 
 def brief_kernel(function: Function) -> Function:
     """A kernel that ends sooner than another thread could take over the GIL."""
-    return _compile(function)
+    return _compile(function, _nrt=True)
+
+
+def lean_kernel(function: Function) -> Function:
+    """A hot loop that allocates and returns no array, and so can skip reference counting."""
+    return _compile(function, nogil=True, _nrt=False)
 
 
 def inlined(function: Function) -> Function:
-    """A helper that is merged into the kernels that call it."""
-    return _compile(function, forceinline=True)
+    """A lean helper that is merged into the kernels that call it."""
+    return _compile(function, forceinline=True, _nrt=False)
 
 
 def _address(context: Any, builder: Any, array_type: Any, array: Any, index: Any) -> Any:

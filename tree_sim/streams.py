@@ -6,7 +6,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from .accelerate import inlined, kernel
+from .accelerate import inlined
 from .arrays import Floats
 
 Stream = NDArray[np.uint64]
@@ -54,7 +54,7 @@ def exponential(stream: Stream) -> float:
     return -math.log(1.0 - uniform(stream))
 
 
-@kernel
+@inlined
 def choose(cumulative: Floats, stream: Stream) -> int:
     """An index drawn from cumulative weights, of which the first few should hold the most."""
     target = uniform(stream) * cumulative[-1]

@@ -6,7 +6,7 @@ import numpy as np
 from numba.core import types
 from numba.experimental import structref
 
-from ..accelerate import brief_kernel, copy_items, inlined, kernel
+from ..accelerate import brief_kernel, copy_items, kernel
 from ..arrays import Bytes, Floats, Floats32, Ints, Ints32
 from ..streams import Stream, choose, restart
 from .runs import from_runs, to_runs
@@ -143,13 +143,13 @@ def with_room(array: Any, size: int) -> Any:
     return longer
 
 
-@inlined
+@brief_kernel
 def current_bases(lineage: Lineage) -> Bytes:
     """The stored bases as they stand, padding included. The next step invalidates the view."""
     return lineage.bases[: lineage.size]
 
 
-@inlined
+@brief_kernel
 def random_stream(lineage: Lineage) -> Stream:
     return lineage.stream
 

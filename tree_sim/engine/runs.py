@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..accelerate import kernel
+from ..accelerate import inlined, kernel, lean_kernel
 from ..arrays import Ints32
 
 _BLOCK = 32
@@ -27,7 +27,7 @@ def to_runs(ids: Ints32) -> Ints32:
     return runs
 
 
-@kernel
+@inlined
 def _is_consecutive(ids: Ints32, first: int) -> bool:
     differences = np.int32(0)
     for site in range(_BLOCK):
@@ -35,7 +35,7 @@ def _is_consecutive(ids: Ints32, first: int) -> bool:
     return bool(differences == 0)
 
 
-@kernel
+@lean_kernel
 def from_runs(runs: Ints32, ids: Ints32) -> None:
     start = 0
     for run in range(len(runs)):

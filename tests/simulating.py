@@ -1,0 +1,39 @@
+"""Short ways to run the core, for the tests of the core and of the learned models."""
+
+import gzip
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+from tree_sim.roots import Contig
+from tree_sim.simulation import Simulation
+from tree_sim.tree import Tree
+
+
+def letters(text):
+    return np.frombuffer(text.encode(), np.uint8).copy()
+
+
+def uniform_dna(length, seed=0):
+    return letters("ACGT")[np.random.default_rng(seed).integers(4, size=length)]
+
+
+@cache
+def real_dna():
+    (path,) = (Path(__file__).parents[1] / "examples").glob("*.fa.gz")
+    lines = gzip.decompress(path.read_bytes()).decode().splitlines()
+    return letters("".join(line for line in lines if not line.startswith(">")))
+
+
+def one_branch(model, root, length, replicates=1, **options):
+    """The segments of a parent (row 0) and its child (row 1)."""
+    tree = Tree(("parent", "child"), (-1, 0), (0, length))
+    root = root if isinstance(root, int) else [Contig("c", root)]
+    options = {"seed": 1, "rows": (0, 1), **options}
+    return list(Simulation(tree, root, model, **options).run(range(replicates)))
+
+
+def event_lengths(segments, kind):
+    events = np.concatenate([segment.events for segment in segments])
+    return events[events[:, 1] == kind, 3]
