@@ -36,7 +36,7 @@ def accuracy_figure(runs: Sequence[Run], panels: str, lines: str, x: str, y: str
             _draw(axes, ((mean_of(cell, x), mean_of(cell, y)) for cell in by_scale), styles[name])
         if x == "cpu_seconds":
             axes.set_xscale("log")
-            axes.xaxis.set_major_locator(LogLocator())
+            axes.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
             axes.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
             axes.xaxis.set_minor_formatter(NullFormatter())
     if x == "identity":
@@ -105,4 +105,6 @@ def _draw(axes: Axes, points: Points, style: Style) -> None:
 def _add_legend(figure: Figure, styles: dict[str, Style]) -> None:
     handles = [Line2D([], [], color=s["color"], marker=s["marker"]) for s in styles.values()]
     labels = [plain_label(name) for name in styles]
-    figure.legend(handles, labels, loc="outside upper center", ncols=2 * _MOST_COLUMNS, frameon=False)
+    figure.legend(
+        handles, labels, loc="outside upper center", ncols=2 * _MOST_COLUMNS, frameon=False
+    )

@@ -113,8 +113,9 @@ def read_sam(path: Path) -> Iterator[Mapping | Unmapped]:
 
     number = 0
     try:
-        with pysam.AlignmentFile(str(path.absolute())) as file:
-            sizes = file.lengths
+        with pysam.AlignmentFile(str(path.absolute()), check_sq=False) as file:
+            if not (sizes := file.lengths):
+                raise ValueError("it has no @SQ header lines, which give the sequences' lengths")
             for number, record in enumerate(file, start=1):
                 name, place = record.query_name or "", f"record {number}"
                 if record.is_unmapped or not record.cigarstring:
@@ -136,5 +137,9 @@ def read_sam(path: Path) -> Iterator[Mapping | Unmapped]:
                     (record.query_sequence or "").encode(),
                     place,
                 )
-    except (ValueError, OSError) as error:
-        raise InputError(f"{path}, near record {max(number, 1)}: bad SAM or BAM: {error}") from None
+    except ValueError as error:
+        raise InputError(f"{path}, record {max(number, 1)}: bad SAM or BAM: {error}") from None
+    except OSError:  # htslib calls every such fault a truncated file
+        raise InputError(
+            f"{path}, record {number + 1}: cut short or malformed; SAM allows no blank line"
+        ) from None

@@ -55,7 +55,12 @@ class NameMatcher:
             )
         at = bisect_left(self._sorted, name)
         longer = [each for each in self._sorted[at : at + 2] if each.startswith(name)]
-        if len(longer) == 1 and len(name) >= _SHORTEST_CUT_NAME:  # cut by Clustal or PHYLIP
+        if longer and len(name) >= _SHORTEST_CUT_NAME:  # as Clustal and PHYLIP cut names
+            if len(longer) > 1:
+                raise ValueError(
+                    f"{name!r} may be {longer[0]!r} or {longer[1]!r}, cut short; "
+                    "have the aligner write FASTA, which keeps whole names"
+                )
             return self._index[longer[0]]
         names = self._truth.sequences.names
         listed = ", ".join(map(repr, names[:6])) + (", ..." if len(names) > 6 else "")

@@ -73,6 +73,12 @@ def test_strict_phylip_with_cut_names_that_touch_the_letters(write):
     assert score(truth, write("p.phy", " 2 4\nAnopheles_ACGT\nDrosophilaAC-T\n")).f1 == 1
 
 
+def test_names_that_were_cut_to_the_same_are_refused(write):
+    truth = write("t.fa", ">Drosophila_mel\nAC-T\n>Drosophila_sim\nACGT\n")
+    with pytest.raises(InputError, match="cut short"):
+        score(truth, write("p.phy", " 2 4\nDrosophila ACGT\nDrosophila AC-T\n"))
+
+
 def test_ambiguity_letters_may_become_n(write):
     truth = write("t.fa", ">a\nARNT\n>b\nAYGT\n")
     assert score(truth, write("p.fa", ">a\nANNT\n>b\nAnGT\n")).f1 == 1
@@ -98,7 +104,9 @@ def test_ambiguity_letters_may_become_n(write):
         (PAF.replace("77", "99"), "has 99 bases here"),
         (SAM.replace("ACGA", "ACGC", 1), "record 1: base 4 of 'mouse' is C here"),
         (SAM.replace("\t1\t", "\t5\t"), "past the end of human"),
-        (SAM.partition("\n")[2], "bad SAM or BAM"),
+        (SAM.partition("\n")[2], "no @SQ header"),
+        (SAM + "\n", "record 2: .* no blank line"),
+        (PAF.replace("\n", "\r") * 2, "bare CR"),
         ("", "holds no alignment"),
         ("(a:1,b:1);", "line 1: not aligned FASTA"),
     ],
@@ -145,6 +153,7 @@ def test_bed_round_trip(write, rows):
         ("human\t5\t2\n", "past the end"),
         ("human\t0\t5\nrat\t0\t5\n", "line 2: 'rat' is not a sequence"),
         ("human\t0\t500\n", "past the 76 bases"),
+        ("human\t0\t5\rhuman\t7\t9\r", "bare CR"),
         ("", "no interval"),
     ],
 )
