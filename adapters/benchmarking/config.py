@@ -36,12 +36,10 @@ _SHARED_KEYS = {
 
 
 class ModelEntry(NamedTuple):
-    """With `scales` of their own, entries of one name can give each scale its own options."""
-
     name: str
     model: str | Path | MutationModel
     model_options: Mapping[str, object]
-    scales: tuple[float, ...] | None = None
+    match_indels: str | None = None  # the name of the entry whose indels this one takes
 
 
 @dataclass(frozen=True)
@@ -55,10 +53,6 @@ class Config:
     reference: str | None = None
     timeout: float = 3600
     keep_files: bool = False
-
-    @property
-    def arms(self) -> list[tuple[ModelEntry, float]]:
-        return [(entry, scale) for entry in self.models for scale in entry.scales or self.scales]
 
 
 def read_benchmark(path: Path | None, overrides: Mapping[str, object]) -> Config:
@@ -103,11 +97,17 @@ def _problem(config: Config) -> str | None:
     if not config.aligners:
         return f"`aligners` is missing; the presets are {', '.join(PRESETS)}"
     names = [f"the aligner {aligner.name!r}" for aligner in config.aligners]
-    names += [f"the model {entry.name!r} at scale {scale:g}" for entry, scale in config.arms]
+    names += [f"the model {entry.name!r}" for entry in config.models]
+    names += [f"the scale {scale}" for scale in config.scales]
     name, count = Counter(names).most_common(1)[0]
     if count > 1:
-        return f"{name} is listed twice; tell entries apart by `name`"
-    if (runs := len(config.arms) * shared.replicates * len(config.aligners)) > MOST_RUNS:
+        return f"{name} is listed twice"
+    unmatched = [entry.name for entry in config.models if not entry.match_indels]
+    for entry in config.models:
+        if entry.match_indels and entry.match_indels not in unmatched:
+            return f"match-indels: {entry.match_indels!r} is not a listed model with its own indels"
+    cases = len(config.models) * len(config.scales) * shared.replicates
+    if (runs := cases * len(config.aligners)) > MOST_RUNS:
         return f"that makes {runs:,} runs of an aligner, and the limit is {MOST_RUNS:,}"
     return None
 
@@ -133,7 +133,7 @@ def _model_entry(value: Any, folder: Path) -> ModelEntry:
         "name": _text,
         "model": _model,
         "model-options": _options,
-        "scales": _scales,
+        "match-indels": _text,
     }
     entry = _parse(value if isinstance(value, Mapping) else {"model": value}, parsers, folder)
     if "model" not in entry:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib.metadata import version
+from itertools import product
 from math import comb
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ import numpy as np
 from tree_sim.bases import BASE_LETTERS, STORED_OF_LETTER, UNKNOWN
 from tree_sim.engine.lineage import ACCEPTED, ACCEPTED_BASES
 from tree_sim.errors import InputError
+from tree_sim.models.interface import MutationModel
 from tree_sim.roots import Contig
 from tree_sim.simulation import Simulation
 from tree_sim.streams import stream_key
@@ -33,7 +35,8 @@ from ..spool import Spool
 from ..writers.destination import Destination
 from ..writers.maf import write_maf
 from ..writers.newick import newick_text
-from .config import Config
+from .config import Config, ModelEntry
+from .matching import INDEL_OPTIONS, measured_indels
 
 _MOST_UNKNOWN = 0.1
 
@@ -58,9 +61,13 @@ class Case:
     root: str
     simulation: Simulation
     key: str
+    matched: ModelEntry | None  # the model to run, with the indels of the simulation's own
 
     def simulate(self, unmask: bool) -> Dataset:
         simulation, tree = self.simulation, self.simulation.tree
+        if self.matched:
+            options = {**self.matched.model_options, **measured_indels(simulation, self.replicate)}
+            simulation = replace(simulation, model=resolve_model(self.matched.model, options))
         contigs = [
             AlignedContig(contig.name, [], np.zeros(len(tree), np.int64))
             for contig in simulation.contigs(self.replicate)
@@ -99,23 +106,17 @@ class Plan:
 
     def __init__(self, config: Config) -> None:
         self._config, shared = config, config.shared
-        models = [resolve_model(entry.model, entry.model_options) for entry in config.models]
-        self._arms = [
-            (entry.name, model, scale)
-            for entry, model in zip(config.models, models, strict=True)
-            for scale in entry.scales or config.scales
-        ]
-        self._facts = {model: model_facts(model) for model in models}
-        smallest = min(scale for _, _, scale in self._arms)
+        self._models = {entry.name: _checked_model(entry) for entry in config.models}
+        self._facts = {name: model_facts(model) for name, model in self._models.items()}
+        first, smallest = self._models[config.models[0].name], min(config.scales)
         job = Job(
-            replace(shared, model=models[0], scale=smallest, root=None, length=shared.length or 1)
+            replace(shared, model=first, scale=smallest, root=None, length=shared.length or 1)
         )
         if len(job.simulations) > 1:
             raise InputError(f"{shared.tree}: holds several trees, but a benchmark takes one")
         self._simulation = job.simulations[0]
         self.tree = replace(self._simulation.tree, lengths=job.given_trees[0].lengths)
-        largest = max(scale for _, _, scale in self._arms)
-        check_lengths(self.tree.scaled(largest), False, shared.allow_long_branches)
+        check_lengths(self.tree.scaled(max(config.scales)), False, shared.allow_long_branches)
         self.tips = [self.tree.names[tip] for tip in self.tree.tips]
         if len(self.tips) < 2:
             raise InputError("the tree has one tip, so there is nothing to align")
@@ -145,17 +146,25 @@ class Plan:
         }
 
     @property
-    def model_descriptions(self) -> list[dict[str, object]]:
-        return [{"name": n, "scale": s, "facts": self._facts[model]} for n, model, s in self._arms]
+    def model_descriptions(self) -> dict[str, object]:
+        return {
+            entry.name: {"match-indels": entry.match_indels, **self._facts[entry.name]}
+            for entry in self._config.models
+        }
 
     def cases(self) -> Iterator[Case]:
-        drawn_by = None if self._root else self._facts[self._simulation.model]["sha256"]
-        for name, model, scale in self._arms:
-            arm = replace(self._simulation, tree=self.tree.scaled(scale), model=model)
-            shape = [self.description, drawn_by, name, self._facts[model]["sha256"], scale]
+        config = self._config
+        drawn_by = None if self._root else self._facts[config.models[0].name]["sha256"]
+        for entry, scale in product(config.models, config.scales):
+            name, source = entry.name, entry.match_indels or entry.name
+            matched = entry if entry.match_indels else None
+            arm = replace(
+                self._simulation, tree=self.tree.scaled(scale), model=self._models[source]
+            )
+            checksums = [self._facts[each]["sha256"] for each in (name, source)]
             for replicate, (label, contigs) in enumerate(self._roots, start=1):
-                key = digest([*shape, replicate])
-                yield Case(name, scale, replicate, label, replace(arm, root=contigs), key)
+                key = digest([self.description, drawn_by, name, checksums, scale, replicate])
+                yield Case(name, scale, replicate, label, replace(arm, root=contigs), key, matched)
 
     def _choose_roots(self) -> list[tuple[str, list[Contig]]]:
         """Each replicate's root, after a label. Aligners get only plain names."""
@@ -184,6 +193,17 @@ class Plan:
             f"{self._config.shared.root}: holds only {len(roots)} separate windows of {window:,} "
             f"bases with at most {_MOST_UNKNOWN:.0%} N, but there are {replicates} replicates"
         )
+
+
+def _checked_model(entry: ModelEntry) -> MutationModel:
+    if not entry.match_indels:
+        return resolve_model(entry.model, entry.model_options)
+    if both := INDEL_OPTIONS.keys() & entry.model_options.keys():
+        raise InputError(f"{entry.name}: give either match-indels or {both.pop()}")
+    try:
+        return resolve_model(entry.model, {**entry.model_options, **INDEL_OPTIONS})
+    except InputError as error:
+        raise InputError(f"{entry.name}, with match-indels: {error}") from None
 
 
 def digest(value: object) -> str:

@@ -6,9 +6,12 @@ window: 1000
 unmask: true
 seed: 1
 
-models: [evolstm, gtr, jc69]
+models:
+  - evolstm
+  - {model: gtr, match-indels: evolstm}
+  - {model: jc69, match-indels: evolstm}
 scales: [0.25, 0.5, 1]
-replicates: 50
+replicates: 40
 
 aligners:
   - {name: prank, replicates: 10}

@@ -6,7 +6,9 @@ root: ../chr22.fa.gz
 window: 2000 # each replicate takes its own stretch of the root
 unmask: true
 
-models: [evolstm, jc69]
+models:
+  - evolstm
+  - {model: jc69, match-indels: evolstm}
 scales: [0.25, 0.5, 1]
 replicates: 6
 

@@ -65,6 +65,17 @@ def test_models_share_roots_and_replicates_do_not(space, no_figures, root):
     assert roots[:4] == roots[4:] and len(set(roots)) == 4
 
 
+def test_matched_indels_follow_another_model(space, no_figures):
+    odd = {"insertion-rate": 0.5, "deletion-rate": 0.2, "insertion-lengths": [0, 0, 1]}
+    models = [{"model": "gtr", "model-options": odd}, {"model": "jc69", "match-indels": "gtr"}]
+    aligners = [{"name": "none", "command": "true {target} {query}"}]
+    config = space.config(models=models, aligners=aligners, length=100_000, replicates=1)
+    source, matched = benchmark(config)
+    assert matched.inserted_bases == 3 * matched.insertions
+    for field in ("substitutions", "insertions", "deletions"):
+        assert getattr(matched, field) == pytest.approx(getattr(source, field), rel=0.1)
+
+
 def test_windows_avoid_n(space, no_figures):
     (space.folder / "gappy.fa").write_text(">r\n" + "N" * 300 + "acgt" * 25 + "N" * 300)
     config = space.config(root="gappy.fa", length=None, window=100, unmask=True)
@@ -134,6 +145,7 @@ def test_differences_are_paired_by_replicate():
         ({"aligners": [{"name": "x", "command": "x {target}"}]}, "a command needs"),
         ({"aligners": [{"name": "x", "command": "x '{input}"}]}, "no closing quotation"),
         ({"models": ["jc96"]}, "unknown model"),
+        ({"models": [{"model": "gtr", "match-indels": "gtr"}]}, "not a listed model"),
         ({"scale": 2}, r"line \d+: unknown key 'scale'; did you mean 'scales'"),
         ({"scales": [1, 0]}, "above 0"),
         ({"scales": [1, 100]}, "substitutions per site"),

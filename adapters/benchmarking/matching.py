@@ -1,0 +1,44 @@
+"""Give a classical model the indels that another model makes from the same root."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from tree_sim.engine.lineage import ACCEPTED, DELETION, INSERTION, SUBSTITUTION
+from tree_sim.models.indels import LONGEST_INDEL
+from tree_sim.roots import SAMPLE_WINDOW, Contig, sample_root
+from tree_sim.simulation import Simulation
+from tree_sim.streams import stream_key
+
+_PILOT_BASES = 2**16
+
+INDEL_OPTIONS = {
+    "insertion_rate": 0,
+    "deletion_rate": 0,
+    "insertion_lengths": [1],
+    "deletion_lengths": [1],
+}
+
+
+def measured_indels(simulation: Simulation, replicate: int) -> dict[str, object]:
+    """The options for the indel rates and lengths seen in pilot runs of a simulation.
+
+    A learned model's indels depend on the root, and change as its repeats grow and decay.
+    """
+    sample = sample_root(simulation.contigs(replicate), _PILOT_BASES // SAMPLE_WINDOW)
+    options: dict[str, object] = dict(INDEL_OPTIONS)
+    if not len(sample):
+        return options
+    seed = stream_key("indel pilot", simulation.seed, replicate)
+    pilot = replace(simulation, root=[Contig("pilot", sample)], seed=seed, log_events=True)
+    substitutions, indels = 0, []
+    for segment in pilot.run(range(max(_PILOT_BASES // max(len(sample), SAMPLE_WINDOW), 1))):
+        substitutions += int(segment.counts[:, SUBSTITUTION, ACCEPTED].sum())
+        indels.append(segment.events[segment.events[:, 1] != SUBSTITUTION])
+    _, kinds, _, lengths = np.concatenate(indels).T
+    for name, kind in (("insertion", INSERTION), ("deletion", DELETION)):
+        weights = np.bincount(np.minimum(lengths[kinds == kind], LONGEST_INDEL))[1:]
+        if substitutions and weights.any():
+            options[f"{name}_rate"] = int(weights.sum()) / substitutions
+            options[f"{name}_lengths"] = weights.tolist()
+    return options
