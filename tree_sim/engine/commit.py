@@ -115,13 +115,14 @@ def _select(
 
 @inlined
 def _indel_accept(tracks: _Tracks, kind: int, position: int, length: int) -> float:
-    """In coding sequence an indel must keep the frame, and no deletion may cross a CDS's end."""
+    """In coding sequence an indel must keep the frame, and a CDS's end bases must stay."""
     ids, zones = tracks.ids, tracks.coding_zones
     zone = zones[ids[position]]
     if kind == INSERTION:
         shifts_frame = zone and zones[ids[position - 1]] and length % 3
         return 0.0 if shifts_frame else _between(tracks.bases, ids, tracks.accept, position)
-    probability = 0.0 if zone and length % 3 else 1.0
+    is_inside = zones[ids[position - 1]] == zone and zones[ids[position + length]] == zone
+    probability = 0.0 if zone and (length % 3 or not is_inside) else 1.0
     for site in range(position, position + length):
         probability *= tracks.accept[ids[site]] * (zones[ids[site]] == zone)
     return probability

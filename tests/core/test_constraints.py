@@ -1,0 +1,267 @@
+"""The rules that decide which proposed events are kept."""
+
+from functools import cache
+from itertools import count, pairwise
+from typing import NamedTuple
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from simulating import letters, real_dna, uniform_dna
+
+from tree_sim.constraints import ConservedRegion, Constraints, RateVariation
+from tree_sim.engine.lineage import (
+    ACCEPTED,
+    DELETION,
+    INSERTION,
+    PADDING,
+    REJECTED,
+    SUBSTITUTION,
+)
+from tree_sim.models.interface import Deletion, Insertion, StepModel, Substitution
+from tree_sim.models.registry import load_model
+from tree_sim.roots import Contig
+from tree_sim.simulation import Simulation
+from tree_sim.tree import Tree
+
+
+def branch(model, root, constraints, length, replicates=1, **options):
+    tree = Tree(("parent", "child"), (-1, 0), (0, length))
+    simulation = Simulation(tree, [Contig("c", root, constraints)], model, 1, (0, 1), **options)
+    return list(simulation.run(range(replicates)))
+
+
+class Scripted(StepModel):
+    """Each step's events come from a function of the step's number and the sequence."""
+
+    longest_step = 1
+
+    def __init__(self, script):
+        self.script, self.steps = script, []
+
+    def propose(self, sequence, step, rng):
+        self.steps.append(self.script(len(self.steps), sequence, rng))
+        return self.steps[-1]
+
+
+def scribble(_, sequence, rng):
+    events, position = [], PADDING
+    while position <= len(sequence) - PADDING:
+        if rng.random() < 0.2:
+            events.append(Insertion(position, rng.integers(4, size=rng.integers(1, 4)).tolist()))
+        if (draw := rng.random()) < 0.2:
+            events.append(Deletion(position, int(rng.choice([1, 2, 3, 3, 6]))))
+            position += events[-1].length - 1
+        elif draw < 0.4:
+            events.append(Substitution(position, int(rng.integers(4))))
+        position += 1
+    return events
+
+
+class Base(NamedTuple):
+    identity: int | None
+    letter: str
+    free: bool
+    genes: frozenset  # each CDS that holds it
+
+
+def plain_step(bases, events, identities):
+    """With every probability 0 or 1, the rules leave nothing to chance."""
+    padding = [Base(None, "N", True, frozenset())] * PADDING
+    old = padding + bases + padding
+    slots, before = [[base] for base in old], [[] for _ in old]
+    for event in events:
+        at = event.position
+        if isinstance(event, Substitution):
+            if old[at].free and old[at].letter != "N":
+                slots[at] = [old[at]._replace(letter="ACGT"[event.base])]
+        elif isinstance(event, Insertion):
+            left, right = old[at - 1 : at + 1]
+            coding = left.genes and right.genes
+            if any(base.free and base.letter != "N" for base in (left, right)) and not (
+                coding and len(event.bases) % 3
+            ):
+                genes = left.genes if coding else frozenset()
+                if coding and left.genes != right.genes:
+                    genes = frozenset([object()])
+                before[at] = [Base(next(identities), "ACGT"[b], True, genes) for b in event.bases]
+        else:
+            stop = at
+            while stop < at + event.length and old[stop].letter != "N":
+                stop += 1
+            genes = {base.genes for base in old[at:stop]}
+            if any(genes):
+                genes |= {old[at - 1].genes, old[stop].genes}
+            breaks_gene = any(genes) and (len(genes) > 1 or (stop - at) % 3)
+            if all(base.free for base in old[at:stop]) and not breaks_gene:
+                slots[at:stop] = [[] for _ in range(at, stop)]
+    new = [base for inserted, slot in zip(before, slots, strict=True) for base in inserted + slot]
+    return [base for base in new if base.identity is not None]
+
+
+@st.composite
+def annotated_roots(draw):
+    root = draw(st.text("ACGTACGTACGTN", min_size=30, max_size=150))
+    ends = st.sets(st.integers(0, len(root)), min_size=2, max_size=2).map(sorted)
+    frozen = draw(st.lists(ends, max_size=3))
+    borders = sorted(draw(st.sets(st.integers(0, len(root)), max_size=6)))
+    coding = [span for span in pairwise(borders) if draw(st.booleans())]
+    return root, frozen, coding
+
+
+@given(annotated_roots(), st.integers(1, 4))
+def test_the_driver_keeps_what_the_plain_rules_keep(annotated, steps):
+    root, frozen, coding = annotated
+    model = Scripted(scribble)
+    constraints = Constraints([ConservedRegion(*span, 0.0) for span in frozen], coding)
+    (segment,) = branch(model, letters(root), constraints, steps, raw_lengths=True)
+    bases = [
+        Base(
+            site,
+            letter,
+            not any(start <= site < stop for start, stop in frozen),
+            frozenset(span for span in coding if span[0] <= site < span[1]),
+        )
+        for site, letter in enumerate(root)
+    ]
+    identities = count(len(root))
+    for events in model.steps:
+        bases = plain_step(bases, events, identities)
+    assert segment.sequence(1).tobytes().decode() == "".join(base.letter for base in bases)
+    survivors = np.flatnonzero(np.isin(segment.columns(0), segment.columns(1)))
+    assert survivors.tolist() == [base.identity for base in bases if base.identity < len(root)]
+
+
+REPEATS = 20_000
+UNIT = [1, 0.5, 0.4, 0.1, 1]
+
+
+def run_units(script, steps=1):
+    accept = np.tile(np.float32(UNIT), REPEATS)
+    constraints = Constraints([ConservedRegion(0, len(accept), accept)])
+    root = letters("A" * len(accept))
+    return branch(Scripted(script), root, constraints, steps, raw_lengths=True)[0].counts[1]
+
+
+@pytest.mark.parametrize(
+    ("event", "kind", "expected"),
+    [
+        (Substitution(2, 1), SUBSTITUTION, 0.4),
+        (Deletion(1, 2), DELETION, 0.5 * 0.4),
+        (Insertion(3, [1]), INSERTION, 0.4),
+        (Insertion(4, [1]), INSERTION, 1),
+    ],
+)
+def test_each_kind_of_event_is_kept_with_its_stated_probability(event, kind, expected):
+    starts = range(PADDING, PADDING + len(UNIT) * REPEATS, len(UNIT))
+    counts = run_units(lambda *_: [event._replace(position=s + event.position) for s in starts])
+    assert counts[kind, ACCEPTED] / REPEATS == pytest.approx(expected, abs=0.012)
+    assert counts[kind, ACCEPTED] + counts[kind, REJECTED] == REPEATS
+
+
+def test_inserted_bases_inherit_the_probability_that_let_them_in():
+    def script(step, sequence, _):
+        if step == 0:
+            return [Insertion(PADDING + 5 * unit + 3, [1, 1]) for unit in range(REPEATS)]
+        return [Substitution(site, 2) for site in np.flatnonzero(sequence == 1).tolist()]
+
+    counts = run_units(script, steps=2)
+    assert counts[SUBSTITUTION, ACCEPTED] / (2 * counts[INSERTION, ACCEPTED]) == pytest.approx(
+        0.4, abs=0.015
+    )
+
+
+def test_overlapping_regions_give_the_lowest_probability():
+    regions = [ConservedRegion(1, 4, np.float32([0.25, 1, 0.75])), ConservedRegion(2, 6, 0.5)]
+    assert Constraints(regions).accept(0, 7).tolist() == [1, 0.25, 0.5, 0.5, 0.5, 0.5, 1]
+    assert Constraints(regions).accept(3, 5).tolist() == [0.5, 0.5]
+
+
+class PlainModel(StepModel):
+    longest_step = 0.05
+
+    def propose(self, sequence, step, rng):
+        for site in np.flatnonzero(rng.random(len(sequence)) < step).tolist():
+            yield Substitution(site, (int(sequence[site]) + int(rng.integers(1, 4))) % 4)
+        for site in np.flatnonzero(rng.random(len(sequence)) < step / 10).tolist():
+            length = int(rng.integers(1, 7))
+            yield Deletion(site, length) if rng.random() < 0.5 else Insertion(site, [0] * length)
+
+
+@cache
+def model_named(name):
+    return PlainModel() if name == "plain" else load_model(name)
+
+
+every_model_kind = pytest.mark.parametrize("name", ["gtr", "plain", "evolstm", "evolstm-paper"])
+
+
+def homologues(segments):
+    """For each root base, its place in the child or -1; and the child."""
+    places, children, start = [], [], 0
+    for segment in segments:
+        place = np.full(segment.width, -1)
+        place[segment.columns(1)] = start + np.arange(len(segment.sequence(1)))
+        places.append(place[segment.columns(0)])
+        children.append(segment.sequence(1))
+        start += len(children[-1])
+    return np.concatenate(places), np.concatenate(children)
+
+
+def branch_options(name, length):
+    """The paper's network is slow, so its few passes go uncalibrated."""
+    return {"length": 12, "raw_lengths": True} if name == "evolstm-paper" else {"length": length}
+
+
+@every_model_kind
+def test_frozen_bases_never_change_and_are_never_parted(name):
+    root = real_dna()[:6000]
+    spans = [(start, start + 1 + start % 41) for start in range(0, 5900, 90)]
+    constraints = Constraints([ConservedRegion(*span, 0.0) for span in spans])
+    options = branch_options(name, 2) | {"segment_length": 700}
+    places, child = homologues(branch(model_named(name), root, constraints, **options))
+    for start, stop in spans:
+        assert places[start:stop].tolist() == list(
+            range(places[start], places[start] + stop - start)
+        )
+        assert child[places[start:stop]].tobytes() == root[start:stop].tobytes()
+    assert np.mean((places < 0) | (child[places] != root)) > 0.03
+
+
+@every_model_kind
+@pytest.mark.parametrize("gamma_shape", [None, 2])
+def test_a_probability_of_a_fifth_slows_substitutions_fivefold(name, gamma_shape):
+    slow_model = name == "evolstm-paper"
+    if slow_model and gamma_shape:
+        pytest.skip("too slow, and it shares its passes with the other learned models")
+    root = uniform_dna(100_000 if slow_model else 400_000)
+    options = {"length": 4, "raw_lengths": True} if slow_model else {"length": 0.04}
+    options["rate_variation"] = RateVariation(gamma_shape)
+    neutral, slowed = (
+        sum(
+            segment.counts[1, SUBSTITUTION, ACCEPTED]
+            for segment in branch(model_named(name), root, constraints, **options)
+        )
+        for constraints in (None, Constraints([ConservedRegion(0, len(root), 0.2)]))
+    )
+    assert neutral / slowed == pytest.approx(5, rel=0.12 if slow_model else 0.07)
+
+
+@every_model_kind
+def test_a_cds_keeps_its_ends_and_its_frame_even_where_others_overlap_it(name):
+    root = real_dna()[:30_000]
+    coding = [(s + shift, s + shift + 200) for s in range(0, 29_500, 400) for shift in (0, 101)]
+    options = branch_options(name, 0.6) | {"segment_length": 1000}
+    segments = branch(model_named(name), root, Constraints(coding=coding), **options)
+    places, _ = homologues(segments)
+    assert len(segments) > 20
+    assert not any(a < segment.root_start < b for segment in segments for a, b in coding)
+    resized = 0
+    for start, stop in coding:
+        assert min(places[start], places[stop - 1]) >= 0
+        sites = start + np.flatnonzero(places[start:stop] >= 0)
+        assert len(set((places[sites] - sites) % 3)) == 1
+        resized += places[stop - 1] - places[start] != stop - 1 - start
+    assert resized > 3
+    assert sum(segment.counts[1, DELETION, REJECTED] for segment in segments) > 20
