@@ -26,6 +26,11 @@ def fasta(path):
     return rows
 
 
+def wrapped_fasta(text):
+    records = [record.split("\n") for record in text.split(">")[1:]]
+    return {name: "".join(lines) for name, *lines in records}
+
+
 def write_fasta(path, records):
     path.write_text("".join(f">{name}\n{letters}\n" for name, letters in records.items()))
     return path

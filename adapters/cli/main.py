@@ -9,6 +9,7 @@ import typer
 from tree_sim.errors import InputError
 
 from .benchmark import benchmark
+from .evolver import evolver
 from .learn import evaluate, train
 from .models import models
 from .score import score
@@ -27,6 +28,7 @@ app.command()(evaluate)
 app.command()(score)
 app.command()(benchmark)
 app.command()(models)
+app.add_typer(evolver, name="evolver")
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -2,20 +2,24 @@
 
 import os
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from .progress import progress_bar
 
-def _value(metavar: str, text: str) -> Any:
-    return typer.Option(metavar=metavar, help=text, show_default=False)
+if TYPE_CHECKING:
+    from ..simulating.api import Summary
 
 
-def _switch(text: str) -> Any:
-    return typer.Option(help=text, show_default=False)
+def value(metavar: str, text: str, *names: str) -> Any:
+    return typer.Option(*names, metavar=metavar, help=text, show_default=False)
+
+
+def switch(text: str, *names: str) -> Any:
+    return typer.Option(*names, help=text, show_default=False)
 
 
 def simulate(
@@ -27,64 +31,90 @@ def simulate(
             help="Settings, keyed by these flags' names, or the run.yaml of a run to repeat.",
         ),
     ] = None,
-    tree: Annotated[str | None, _value("FILE", "A Newick or NEXUS file, or Newick text.")] = None,
-    root: Annotated[str | None, _value("FASTA", "The root's DNA.")] = None,
-    length: Annotated[str | None, _value("N", "Draw a root of N bases instead.")] = None,
-    out: Annotated[str | None, _value("DIR", "A new or empty folder for the results.")] = None,
+    tree: Annotated[str | None, value("FILE", "A Newick or NEXUS file, or Newick text.")] = None,
+    root: Annotated[str | None, value("FASTA", "The root's DNA.")] = None,
+    length: Annotated[str | None, value("N", "Draw a root of N bases instead.")] = None,
+    out: Annotated[str | None, value("DIR", "A new or empty folder for the results.")] = None,
     model: Annotated[
-        str | None, _value("NAME|FILE", "See `evolstm models`. Default: evolstm.")
+        str | None, value("NAME|FILE", "See `evolstm models`. Default: evolstm.")
     ] = None,
     model_option: Annotated[
-        list[str] | None, _value("KEY=VALUE", "An option of the model; may be repeated.")
+        list[str] | None, value("KEY=VALUE", "An option of the model; may be repeated.")
     ] = None,
-    seed: Annotated[str | None, _value("N", "Default: drawn, and saved in run.yaml.")] = None,
-    replicates: Annotated[str | None, _value("N", "Several go to DIR/rep001/ and on.")] = None,
+    seed: Annotated[str | None, value("N", "Default: drawn, and saved in run.yaml.")] = None,
+    replicates: Annotated[str | None, value("N", "Several go to DIR/rep001/ and on.")] = None,
     first_replicate: Annotated[
-        str | None, _value("K", "Start at replicate K, to split or extend a batch.")
+        str | None, value("K", "Start at replicate K, to split or extend a batch.")
     ] = None,
-    scale: Annotated[str | None, _value("X", "Multiply every branch length by X.")] = None,
+    scale: Annotated[str | None, value("X", "Multiply every branch length by X.")] = None,
     raw_lengths: Annotated[
-        bool | None, _switch("Lengths are passes of the model, not substitutions per site.")
+        bool | None, switch("Lengths are passes of the model, not substitutions per site.")
     ] = None,
     allow_long_branches: Annotated[
-        bool | None, _switch("Accept lengths that look like millions of years.")
+        bool | None, switch("Accept lengths that look like millions of years.")
     ] = None,
     gamma_shape: Annotated[
-        str | None, _value("ALPHA", "Vary substitution rates among sites, by a discrete gamma.")
+        str | None, value("ALPHA", "Vary substitution rates among sites, by a discrete gamma.")
     ] = None,
-    gamma_categories: Annotated[str | None, _value("N", "Default: 4.")] = None,
+    gamma_categories: Annotated[str | None, value("N", "Default: 4.")] = None,
     invariant_sites: Annotated[
-        str | None, _value("SHARE", "The share of sites that are never substituted.")
+        str | None, value("SHARE", "The share of sites that are never substituted.")
     ] = None,
-    ancestors: Annotated[bool | None, _switch("Write the ancestors too.")] = None,
+    annotations: Annotated[
+        list[str] | None,
+        value("GFF|BED", "Constrain the root, and lift these to every node; may be repeated."),
+    ] = None,
+    accept_column: Annotated[
+        str | None, value("N", "The column of a BED that holds accept probabilities; 0 for none.")
+    ] = None,
+    keep_frame: Annotated[
+        bool | None, switch("Indels keep each CDS in frame. Default: on.")
+    ] = None,
+    ancestors: Annotated[bool | None, switch("Write the ancestors too.")] = None,
     format: Annotated[
         list[str] | None,
-        _value("LIST", "From maf,fasta,sequences,phylip,events. Default: the first three."),
+        value("LIST", "From maf,fasta,sequences,phylip,events,vcf,bam. Default: the first three."),
     ] = None,
-    bgzip: Annotated[bool | None, _switch("Compress those files with bgzip.")] = None,
-    overwrite: Annotated[bool | None, _switch("Replace an earlier run's files in DIR.")] = None,
-    threads: Annotated[str | None, _value("N", "Default: all cores.")] = None,
+    reference: Annotated[
+        str | None, value("NODE", "What vcf and bam compare each tip with. Default: the root.")
+    ] = None,
+    bgzip: Annotated[bool | None, switch("Compress those files with bgzip.")] = None,
+    overwrite: Annotated[bool | None, switch("Replace an earlier run's files in DIR.")] = None,
+    threads: Annotated[str | None, value("N", "Default: all cores.")] = None,
     scheduler: Annotated[
-        str | None, _value("ADDRESS", "Simulate on the workers of this Dask scheduler.")
+        str | None, value("ADDRESS", "Simulate on the workers of this Dask scheduler.")
     ] = None,
     quiet: Annotated[bool, typer.Option("--quiet", help="No progress bar or summary.")] = False,
 ) -> None:
     """Evolve a root sequence down a tree, and write the true alignment."""
     own = ("config", "model_option", "quiet")
     settings = {key: value for key, value in context.params.items() if key not in own}
-    settings["format"] = format or None
-    if model_option:
-        if not all("=" in option for option in model_option):
-            context.fail("--model-option takes KEY=VALUE, such as kappa=2")
-        settings["model_options"] = dict(option.split("=", 1) for option in model_option)
+    settings |= {"format": format or None, "annotations": annotations or None}
+    settings["model_options"] = model_options(context, model_option)
 
+    def job(progress: Callable[[float], None]) -> "Summary":
+        from ..simulating.api import simulate_to_folder
+
+        return simulate_to_folder(config, progress=progress, **settings)
+
+    run_and_report(context, job, quiet)
+
+
+def model_options(context: typer.Context, pairs: list[str] | None) -> dict[str, str] | None:
+    if not all("=" in pair for pair in pairs or ()):
+        context.fail("--model-option takes KEY=VALUE, such as kappa=2")
+    return dict(pair.split("=", 1) for pair in pairs) if pairs else None
+
+
+def run_and_report(
+    context: typer.Context, job: Callable[[Callable[[float], None]], "Summary"], quiet: bool
+) -> None:
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")  # or its idle threads spin on our cores
-    from ..simulating.api import simulate_to_folder
     from ..simulating.settings import UsageError
 
     try:
-        with _progress_bar(shown=sys.stderr.isatty() and not quiet) as progress:
-            summary = simulate_to_folder(config, progress=progress, **settings)
+        with progress_bar("Simulating", "Writing", quiet) as progress:
+            summary = job(progress)
     except UsageError as error:
         context.fail(str(error))
     if not quiet:
@@ -94,19 +124,4 @@ def simulate(
             f"{summary.substitutions:,} substitutions, {summary.insertions:,} insertions, "
             f"{summary.deletions:,} deletions.",
             file=sys.stderr,
-        )
-
-
-@contextmanager
-def _progress_bar(shown: bool) -> Iterator[Callable[[float], None] | None]:
-    if not shown:
-        yield None
-        return
-    from rich.console import Console
-    from rich.progress import Progress
-
-    with Progress(console=Console(stderr=True), transient=True) as bar:
-        task = bar.add_task("Simulating", total=1)
-        yield lambda share: bar.update(
-            task, completed=share, description="Simulating" if share < 1 else "Writing"
         )

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from tree_sim.errors import InputError
 
-from .files import numbered_lines
+from .files import text_lines
 
 
 class BedInterval(NamedTuple):
@@ -21,8 +21,7 @@ class BedInterval(NamedTuple):
 
 def read_bed(path: Path) -> Iterator[BedInterval]:
     """Columns are split at tabs or, on a line without three such columns, at any white space."""
-    for number, line in numbered_lines(path):
-        text = line.decode(errors="replace").strip()
+    for number, text in text_lines(path):
         if "\r" in text:
             raise InputError(f"{path}: its lines end in a bare CR; save it with LF or CRLF")
         words = text.split()

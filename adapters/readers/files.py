@@ -1,6 +1,7 @@
 """Open users' files, plain or compressed."""
 
 import codecs
+import io
 import lzma
 import zlib
 from collections.abc import Iterator
@@ -29,6 +30,13 @@ def numbered_lines(path: Path) -> Iterator[tuple[int, bytes]]:
         if first := file.readline():
             yield 1, first.removeprefix(codecs.BOM_UTF8)
         yield from enumerate(file, start=2)
+
+
+def text_lines(path: Path) -> Iterator[tuple[int, str]]:
+    """Lines with any line ends, counted from 1, without white space around them."""
+    with open_bytes(path) as file:
+        text = io.TextIOWrapper(file, encoding="utf-8-sig", errors="replace")
+        yield from enumerate(map(str.strip, text), start=1)
 
 
 def read_text(path: Path) -> str:

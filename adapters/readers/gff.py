@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from tree_sim.errors import InputError
 
-from .files import numbered_lines
+from .files import text_lines
 
 
 class GffRecord(NamedTuple):
@@ -24,9 +24,15 @@ class GffRecord(NamedTuple):
     line: int
 
 
+def gff_suffix(path: Path) -> str | None:
+    """The suffix that marks a file as GFF. A file of annotations without one is BED."""
+    known = (".gff", ".gff2", ".gff3", ".gtf", ".bed")
+    found = [suffix for suffix in map(str.lower, path.suffixes) if suffix in known]
+    return found[-1] if found and found[-1] != ".bed" else None
+
+
 def read_gff(path: Path) -> Iterator[GffRecord]:
-    for number, line in numbered_lines(path):
-        text = line.decode(errors="replace").strip()
+    for number, text in text_lines(path):
         if text.upper().startswith("##FASTA"):
             return
         if not text or text.startswith("#"):

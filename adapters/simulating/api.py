@@ -3,7 +3,8 @@
 import logging
 import os
 import shutil
-from collections.abc import Generator
+from collections import Counter
+from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -13,16 +14,20 @@ import numpy as np
 
 from tree_sim.engine.lineage import ACCEPTED
 
+from ..annotations.writing import write_annotations
 from ..executors import open_executor
 from ..outputs import staged_folder, write_record
 from ..results import Result
 from ..writers.destination import Destination
-from ..writers.formats import FORMATS
+from ..writers.formats import write_formats
 from ..writers.newick import newick_text
 from .job import Job, Progress
 from .limits import Room
 from .record import Request, check_inputs, describe_run, read_request
 from .settings import UsageError
+
+#: Writes one result's files, and returns how many features each node has lost.
+Writer = Callable[[Job, Result, Destination], Counter[str]]
 
 _log = logging.getLogger("evolstm")
 
@@ -59,19 +64,26 @@ def simulate_to_folder(
 ) -> Summary:
     """Write the files of `evolstm simulate` to the folder `out`."""
     request = read_request(Path(config) if config else None, settings)
+    return run_to_folder(request, _write_formats, request.settings.format, progress)
+
+
+def run_to_folder(
+    request: Request,
+    write: Writer,
+    sized_as: Sequence[str],
+    progress: Progress | None,
+    prepare: Callable[[Job], None] = lambda job: None,
+) -> Summary:
+    """Run into a staged folder. `write` needs about as much disk as the formats `sized_as`."""
     out = request.settings.out
     if out is None:
         raise UsageError("no output folder was given: pass --out")
     with staged_folder(out, request.settings.overwrite) as stage:
         job = _checked_job(request, stage)
-        room = Room(
-            shutil.disk_usage(stage).free,
-            f"the disk of {out}",
-            job.settings.format,
-            job.settings.bgzip,
-        )
-        totals, checksums = _write_results(job, stage, room, progress)
-        write_record(stage, describe_run(job, totals), checksums)
+        prepare(job)
+        free = shutil.disk_usage(stage).free
+        room = Room(free, f"the disk of {out}", sized_as, job.settings.bgzip)
+        totals = _write_results(job, stage, room, write, progress)
     if not any(totals.values()):
         _log.warning("Nothing changed: every row is the root. Are the branch lengths too short?")
     return Summary(out, job.seed, len(job.simulations) * len(job.replicates), **totals)
@@ -96,11 +108,12 @@ def _results_in_memory(job: Job) -> Generator[Result, None, None]:
 
 
 def _write_results(
-    job: Job, stage: Path, room: Room, progress: Progress | None
-) -> tuple[dict[str, int], dict[Path, str]]:
+    job: Job, stage: Path, room: Room, write: Writer, progress: Progress | None
+) -> dict[str, int]:
     trees = [f"{newick_text(simulation.tree)}\n".encode() for simulation in job.simulations]
     (stage / "tree.nwk").write_bytes(b"".join(trees))
-    totals = np.zeros(3, np.int64)
+    counts = np.zeros(3, np.int64)
+    dropped: Counter[str] = Counter()
     # Writing has its own threads, so that it never queues behind the next replicates.
     with (
         open_executor(job.settings.threads) as (pool, workers),
@@ -113,9 +126,21 @@ def _write_results(
             if folder != stage:
                 folder.mkdir(parents=True)
                 (folder / "tree.nwk").write_bytes(trees[index])
-            for name in job.settings.format:
-                FORMATS[name].write(result, replace(top, folder=folder))
-            totals += result.counts[:, :, ACCEPTED].sum(axis=0)
+            dropped += write(job, result, replace(top, folder=folder))
+            counts += result.counts[:, :, ACCEPTED].sum(axis=0)
             del result  # frees its spool before the next one fills
-    kinds = ("substitutions", "insertions", "deletions")
-    return dict(zip(kinds, totals.tolist(), strict=True)), top.checksums
+    totals = dict(zip(("substitutions", "insertions", "deletions"), counts.tolist(), strict=True))
+    write_record(stage, describe_run(job, totals, dropped), top.checksums)
+    if dropped:
+        _log.warning(
+            "Features that lost every base were dropped: %s in all, counted by node in run.yaml.",
+            f"{dropped.total():,}",
+        )
+    return totals
+
+
+def _write_formats(job: Job, result: Result, destination: Destination) -> Counter[str]:
+    write_formats(result, destination, job.settings.format)
+    if not job.annotations:
+        return Counter()
+    return write_annotations(result, job.annotations, destination)

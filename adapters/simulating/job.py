@@ -2,7 +2,7 @@
 
 import logging
 import secrets
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
@@ -14,14 +14,17 @@ from tree_sim.constraints import RateVariation
 from tree_sim.engine.lineage import ACCEPTED
 from tree_sim.errors import InputError
 from tree_sim.models.interface import MutationModel
+from tree_sim.roots import Contig
 from tree_sim.simulation import DRAWN_CONTIG, Simulation
 from tree_sim.streams import stream_key
 from tree_sim.tree import Tree
 
+from ..annotations.features import Features, constrained, read_features
 from ..executors import open_executor, thread_count
 from ..names import safe_names
 from ..readers.config import unknown
 from ..readers.fasta import read_root
+from ..readers.gff import gff_suffix
 from ..readers.trees import read_trees
 from ..results import AlignedContig, Result, SpooledSegment
 from ..spool import Spool
@@ -47,12 +50,14 @@ class Job:
             raise UsageError("no tree was given: pass --tree")
         if settings.root is None and settings.length is None:
             raise UsageError("no root was given: pass --root FASTA, or --length N to draw one")
+        _check_together(settings)
         self.seed = secrets.randbelow(2**31) if settings.seed is None else settings.seed
         self.settings, self._spool_folder = settings, spool_folder
         self.replicates = range(
             settings.first_replicate, settings.first_replicate + settings.replicates
         )
-        self.given_trees = read_trees(settings.tree)
+        source = settings.tree
+        self.given_trees = [source] if isinstance(source, Tree) else read_trees(source)
         trees = [self._prepared(tree) for tree in self.given_trees]
         self.renamed = {
             old: new
@@ -72,19 +77,26 @@ class Job:
             self._clade_models(given, tree)
             for given, tree in zip(self.given_trees, trees, strict=True)
         ]
+        self._references = [
+            _node_named(settings.reference, given, tree, "reference") if settings.reference else 0
+            for given, tree in zip(self.given_trees, trees, strict=True)
+        ]
         self.root = read_root(settings.root, spool_folder) if settings.root else None
         self.contig_names = [c.name for c in self.root.contigs] if self.root else [DRAWN_CONTIG]
         self._root_lengths = (
             [len(c.letters) for c in self.root.contigs] if self.root else [settings.length or 0]
         )
+        lengths = dict(zip(self.contig_names, self._root_lengths, strict=True))
+        self.annotations = [read_features(path, lengths) for path in settings.annotations]
+        root = self._constrained_root(self.annotations)
         self.simulations = [
             Simulation(
                 tree=tree,
-                root=self.root.contigs if self.root else self._root_lengths[0],
+                root=root,
                 model=self.models[0],
                 # With one seed, the trees of a file would share their mutations.
                 seed=stream_key("tree", self.seed, index) if index else self.seed,
-                rows=range(len(tree)) if settings.ancestors else None,
+                rows=self._shown_rows(tree) + self._hidden_rows(tree, self._references[index]),
                 clade_models=clades[index],
                 rate_variation=variation,
                 raw_lengths=settings.raw_lengths,
@@ -94,23 +106,28 @@ class Job:
         ]
         self._note_assumptions(trees)
 
+    def reseed(self, *labels: object) -> None:
+        """Give a job of one tree a seed that follows from its own and from the labels."""
+        self.seed = stream_key(self.seed, *labels)
+        self.simulations = [replace(self.simulations[0], seed=self.seed)]
+
     def results(
         self, room: Room, progress: Progress | None = None
     ) -> Generator[tuple[int, Result], None, None]:
         """Each tree's index with each of its replicates. Later ones are simulated meanwhile."""
         root_length, done = sum(self._root_lengths), 0
         count = len(self.simulations) * len(self.replicates)
-        fewest_rows = min(len(simulation.row_nodes) for simulation in self.simulations)
+        fewest_rows = min(len(self._shown_rows(simulation.tree)) for simulation in self.simulations)
         room.check(fewest_rows * root_length, 0, 0, count)
         unchecked = len(self.simulations) == 1  # other trees may be smaller than the first
 
-        def watch(segment: AlignedSegment) -> None:
+        def watch(segment: AlignedSegment, spooled: SpooledSegment) -> None:
             nonlocal done, unchecked
             length = segment.root_stop - segment.root_start
             done += length
             if unchecked and length >= min(_FAIR_SAMPLE, root_length):
-                unchecked, bases, scale = False, len(segment.letters), root_length / length
-                gaps = segment.row_count * segment.width - bases
+                unchecked, bases, scale = False, spooled.bases, root_length / length
+                gaps = spooled.shown * spooled.width - bases
                 events = int(segment.counts[:, :, ACCEPTED].sum())
                 room.check(scale * bases, scale * gaps, scale * events, count)
             if progress:
@@ -125,29 +142,47 @@ class Job:
                 segments = simulation.run(self.replicates, executor, workers)
                 with closing(segments):  # type: ignore[type-var]
                     for replicate in self.replicates:
-                        yield index, self._gather(simulation, replicate, segments, watch)
+                        yield index, self._gather(index, replicate, segments, watch)
 
     def _gather(
         self,
-        simulation: Simulation,
+        index: int,
         replicate: int,
         segments: Iterator[AlignedSegment],
-        watch: Callable[[AlignedSegment], None],
+        watch: Callable[[AlignedSegment, SpooledSegment], None],
     ) -> Result:
-        tree = simulation.tree
+        simulation = self.simulations[index]
+        tree, rows = simulation.tree, self._shown_rows(simulation.tree)
         spool = Spool(self._spool_folder, _MEMORY_BUDGET if self._spool_folder else np.inf)
         contigs, counts = [], np.zeros((len(tree), 3, 4), np.int64)
         for name, root_length in zip(self.contig_names, self._root_lengths, strict=True):
             contig = AlignedContig(name, [], np.zeros(len(tree), np.int64))
             for segment in segments:
-                watch(segment)
-                contig.segments.append(SpooledSegment(segment, contig.node_lengths, spool))
+                spooled = SpooledSegment(segment, contig.node_lengths, spool, len(rows))
+                watch(segment, spooled)
+                contig.segments.append(spooled)
                 contig.node_lengths = contig.node_lengths + segment.node_lengths
                 counts += segment.counts
                 if segment.root_stop == root_length:
                     break
             contigs.append(contig)
-        return Result(tree, simulation.row_nodes, contigs, counts, self.seed, replicate)
+        hidden, reference = simulation.row_nodes[len(rows) :], self._references[index]
+        return Result(tree, rows, contigs, counts, self.seed, replicate, hidden, reference)
+
+    def _shown_rows(self, tree: Tree) -> tuple[int, ...]:
+        return tuple(range(len(tree))) if self.settings.ancestors else tree.tips
+
+    def _hidden_rows(self, tree: Tree, reference: int) -> tuple[int, ...]:
+        needed = set(range(len(tree))) if self.annotations else set()
+        if any(FORMATS[name].needs_reference for name in self.settings.format):
+            needed.add(reference)
+        return tuple(sorted(needed.difference(self._shown_rows(tree))))
+
+    def _constrained_root(self, annotations: Sequence[Features]) -> Sequence[Contig] | int:
+        if self.root is None:
+            return self._root_lengths[0]
+        column, keep_frame = self.settings.accept_column, self.settings.keep_frame
+        return constrained(self.root.contigs, annotations, column, keep_frame)
 
     def _prepared(self, tree: Tree) -> Tree:
         settings = self.settings
@@ -157,13 +192,10 @@ class Job:
         return tree
 
     def _clade_models(self, given: Tree, tree: Tree) -> dict[int, MutationModel]:
-        nodes = {name: node for each in (tree, given) for node, name in enumerate(each.names)}
         models = {}
         for entry, model in zip(self.settings.clade_models, self.models[1:], strict=True):
-            for name in entry.clade:
-                if name not in nodes:
-                    raise InputError(f"clade-models: {unknown('node', name, nodes)}")
-            node = _common_ancestor(tree, [nodes[name] for name in entry.clade])
+            nodes = [_node_named(name, given, tree, "clade-models") for name in entry.clade]
+            node = _common_ancestor(tree, nodes)
             if node in models:
                 raise InputError(f"clade-models: two entries name the clade {tree.names[node]!r}")
             models[node] = model
@@ -179,9 +211,29 @@ class Job:
                 tree.names[0],
                 _some([tree.names[node] for node in tree.children[0]]),
             )
-        if self.renamed:
-            pairs = [f"{old!r} as {new}" for old, new in self.renamed.items()]
-            _log.warning("So that every format can hold them, names are written %s.", _some(pairs))
+        note_renamed(self.renamed, self.renamed.values())
+
+
+def note_renamed(given: Iterable[str], written: Iterable[str]) -> None:
+    if pairs := [
+        f"{old!r} as {new}" for old, new in zip(given, written, strict=True) if old != new
+    ]:
+        _log.warning("So that every format can hold them, names are written %s.", _some(pairs))
+
+
+def _check_together(settings: Settings) -> None:
+    if settings.annotations and settings.root is None:
+        raise UsageError("annotations describe a given root: pass --root FASTA, and not --length")
+    if settings.accept_column and all(map(gff_suffix, settings.annotations)):
+        raise UsageError("--accept-column is for a BED file, and none is among the --annotations")
+
+
+def _node_named(name: str, given: Tree, tree: Tree, setting: str) -> int:
+    """By its name in the tree as given, or as written."""
+    for names in (given.names, tree.names):
+        if name in names:
+            return names.index(name)
+    raise InputError(f"{setting}: {unknown('node', name, given.names)}")
 
 
 def _common_ancestor(tree: Tree, nodes: Sequence[int]) -> int:

@@ -54,6 +54,7 @@ def read_request(config: Path | None, overrides: Mapping[str, object]) -> Reques
         ("root", ("root", "length")),
         ("model", ("model", "model_options")),
         ("clade-models", ("clade_models",)),
+        ("annotations", ("annotations",)),
     ):
         if any(overrides.get(key) for key in keys):
             expected.pop(name, None)
@@ -61,7 +62,7 @@ def read_request(config: Path | None, overrides: Mapping[str, object]) -> Reques
 
 
 def check_inputs(request: Request, job: Job) -> None:
-    for name, checksum in _input_checksums(job).items():
+    for name, checksum in _input_checksums(job).items() if request.expected else ():
         if request.expected.get(name, checksum) != checksum:
             raise InputError(
                 f"{request.config}: the {name} changed after this run, so it cannot be repeated. "
@@ -69,7 +70,9 @@ def check_inputs(request: Request, job: Job) -> None:
             )
 
 
-def describe_run(job: Job, totals: Mapping[str, int]) -> dict[str, object]:
+def describe_run(
+    job: Job, totals: Mapping[str, int], dropped: Mapping[str, int]
+) -> dict[str, object]:
     """The record, which holds the trees themselves and nothing of the time, place or threads."""
     settings: dict[str, Any] = {
         item.name: getattr(job.settings, item.name)
@@ -87,6 +90,7 @@ def describe_run(job: Job, totals: Mapping[str, int]) -> dict[str, object]:
         "models": [model_facts(model) for model in job.models],
         "renamed": job.renamed,
         "events": dict(totals),
+        **({"dropped-features": dict(dropped)} if job.annotations else {}),
     }
 
 
@@ -96,7 +100,12 @@ def _dashed(settings: Mapping[str, object]) -> dict[str, object]:
 
 def _input_checksums(job: Job) -> dict[str, object]:
     main, *others = (f"sha256:{model_facts(model)['sha256']}" for model in job.models)
-    checksums = {"root": job.root and job.root.checksum, "model": main, "clade-models": others}
+    checksums = {
+        "root": job.root and job.root.checksum,
+        "model": main,
+        "clade-models": others,
+        "annotations": [features.checksum for features in job.annotations],
+    }
     return {name: checksum for name, checksum in checksums.items() if checksum}
 
 

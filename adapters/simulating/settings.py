@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 from tree_sim.errors import InputError
 from tree_sim.models.interface import MutationModel
+from tree_sim.tree import Tree
 
 from ..executors import MOST_THREADS
 from ..readers.config import Section, unknown
@@ -45,7 +46,9 @@ def _path(value: Any, folder: Path) -> Path:
     return folder / os.path.expanduser(_text(value))  # noqa: PTH111 (Path's raises on ~typo)
 
 
-def _tree(value: Any, folder: Path) -> Path | str:
+def _tree(value: Any, folder: Path) -> Path | str | Tree:
+    if isinstance(value, Tree):
+        return value
     return _text(value) if is_newick_text(value) else _path(value, folder)
 
 
@@ -84,6 +87,17 @@ def _amount(value: Any, _: Path) -> float:
 
 def _items(value: Any) -> Iterable[Any]:
     return value if isinstance(value, list | tuple) else [value]
+
+
+def _paths(value: Any, folder: Path) -> tuple[Path, ...]:
+    return tuple(_path(item, folder) for item in _items(value))
+
+
+def _column(value: Any, folder: Path) -> int:
+    column: int = _whole(0, 1000)(value, folder)
+    if 0 < column < 4:
+        raise InputError("must be 4 or more, since a BED starts with a contig and two ends; or 0")
+    return column
 
 
 def _formats(value: Any, _: Path) -> tuple[str, ...]:
@@ -136,7 +150,7 @@ def _setting(parse: Parser, default: Any = None, *, recorded: bool = True) -> An
 class Settings:
     """Each field is a flag, a YAML key and a Python keyword. Recorded ones shape the output."""
 
-    tree: Path | str | None = _setting(_tree)
+    tree: Path | str | Tree | None = _setting(_tree)
     root: Path | None = _setting(_path)
     length: int | None = _setting(_whole(1, LONGEST_ROOT))
     model: str | Path | MutationModel = _setting(_model, "evolstm")
@@ -151,8 +165,12 @@ class Settings:
     gamma_shape: float | None = _setting(_amount)
     gamma_categories: int = _setting(_whole(1, 32), 4)
     invariant_sites: float = _setting(_amount, 0.0)
+    annotations: tuple[Path, ...] = _setting(_paths, ())
+    accept_column: int | None = _setting(_column)
+    keep_frame: bool = _setting(_switch, True)
     ancestors: bool = _setting(_switch, False)
     format: tuple[str, ...] = _setting(_formats, ("maf", "fasta", "sequences"))
+    reference: str | None = _setting(_text)
     bgzip: bool = _setting(_switch, False)
     out: Path | None = _setting(_path, recorded=False)
     overwrite: bool = _setting(_switch, False, recorded=False)

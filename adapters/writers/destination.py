@@ -38,6 +38,7 @@ class Destination:
     def write(self, name: str, pieces: Iterable[Piece]) -> Path:
         """Write one file, as NAME.gz if bgzip was asked for."""
         path, crc = self.folder / (f"{name}.gz" if self.bgzip else name), 0
+        path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("xb") as file:
             for content in chain(self._rendered(iter(pieces)), [_BGZF_END] * self.bgzip):
                 crc = zlib_ng.crc32(content, crc)

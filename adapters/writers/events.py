@@ -15,11 +15,10 @@ from ..names import tsv_cell
 from ..results import AlignedContig, Result, SpooledSegment
 from .destination import Destination, Piece
 from .rows import row_pieces
+from .text import MOST_DIGITS, NEWLINE, TAB, put_number, put_slice
 
 _HEADER = b"node\tcontig\tkind\tposition\tref\talt\n"
 _USUAL_LINE = 48
-_MOST_DIGITS = 19
-_TAB, _NEWLINE, _ZERO = b"\t\n0"
 
 Texts = tuple[Bytes, Ints]  # end to end, and where each starts
 
@@ -54,7 +53,7 @@ def _format(
     events: Ints32, letters: Bytes, first_node: int, node_starts: Ints, nodes: Texts, kinds: Texts
 ) -> tuple[Bytes, Ints]:
     """The lines, and where each node's lines end."""
-    room = len(letters) + len(events) * (len(kinds[0]) + _MOST_DIGITS + 3)
+    room = len(letters) + len(events) * (len(kinds[0]) + MOST_DIGITS + 3)
     for node in events[:, 0]:
         room += nodes[1][node + 1] - nodes[1][node]
     text, ends = np.empty(room, np.uint8), np.empty(len(node_starts), np.int64)
@@ -64,13 +63,13 @@ def _format(
             kind, length = events[event, 1], events[event, 3]
             at = _put_text(text, at, nodes, first_node + index)
             at = _put_text(text, at, kinds, kind)
-            at = _put_number(text, at, node_starts[index] + events[event, 2])
+            at = put_number(text, at, node_starts[index] + events[event, 2])
             for count in (length * (kind != INSERTION), length * (kind != DELETION)):
-                text[at] = _TAB
+                text[at] = TAB
                 copy_items(text, at + 1, letters, letter, count)
                 at += count + 1
                 letter += count
-            text[at] = _NEWLINE
+            text[at] = NEWLINE
             at += 1
             event += 1
         ends[index] = at
@@ -79,17 +78,4 @@ def _format(
 
 @inlined
 def _put_text(text: Bytes, at: int, texts: Texts, index: int) -> int:
-    start, stop = texts[1][index], texts[1][index + 1]
-    copy_items(text, at, texts[0], start, stop - start)
-    return int(at + stop - start)
-
-
-@inlined
-def _put_number(text: Bytes, at: int, number: int) -> int:
-    stop, rest = at + 1, number // 10
-    while rest:
-        stop, rest = stop + 1, rest // 10
-    for place in range(stop - 1, at - 1, -1):
-        text[place] = _ZERO + number % 10
-        number //= 10
-    return stop
+    return put_slice(text, at, texts[0], texts[1][index], texts[1][index + 1])

@@ -1,6 +1,6 @@
 """MAF, in blocks of bounded width, with no row or column that is all gaps."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import pairwise
 from threading import Lock
@@ -19,8 +19,9 @@ from .destination import PIECE_BYTES, Destination, Piece
 BLOCK_WIDTH = 2000
 _MOST_BLOCK_CELLS = 2**24
 
-#: From a contig's name and the rows that a block holds, what follows the `a` on its first line.
-Attributes = Callable[[str, tuple[int, ...]], str]
+#: From a contig's name, the lines that have a base in some columns, and those columns: the blocks
+#: to write. Each is what follows its `a`, and its lines. A line is an index into the chosen rows.
+Blocks = Callable[[str, list[int], Bytes], Iterable[tuple[str, Sequence[int]]]]
 
 
 def write_maf(result: Result, destination: Destination) -> None:
@@ -30,11 +31,11 @@ def write_maf(result: Result, destination: Destination) -> None:
 def maf_pieces(
     result: Result,
     rows: Sequence[int] | None = None,
-    attributes: Attributes = lambda contig, rows: "score=0",
+    blocks: Blocks = lambda contig, held, columns: [("score=0", held)],
 ) -> Iterator[Piece]:
     """A whole MAF file of the given rows (indices into `result.rows`), in the order given."""
-    chosen = np.arange(len(result.rows)) if rows is None else np.array(rows, np.int64)
-    nodes = np.array(result.rows)[chosen]
+    chosen = range(len(result.rows)) if rows is None else rows
+    nodes = np.array([result.rows[row] for row in chosen])
     width = min(BLOCK_WIDTH, _MOST_BLOCK_CELLS // len(chosen) + 1)
     step = width * max(PIECE_BYTES // (width * len(chosen)), 1)
     yield b"##maf version=1\n\n"
@@ -45,19 +46,19 @@ def maf_pieces(
             + b" %%d %%d + %d %%b\n" % length
             for node, length in zip(nodes, contig.node_lengths[nodes], strict=True)
         ]
-        layout = _Layout(chosen, nodes, width, lines, partial(attributes, contig.name))
+        layout = _Layout(rows, nodes, width, lines, partial(blocks, contig.name))
         for segment in contig.segments:
-            blocks = _SegmentBlocks(segment, layout)
+            renderer = _SegmentBlocks(segment, layout)
             for start in range(0, segment.width, step):
-                yield partial(blocks.render, start, min(start + step, segment.width))
+                yield partial(renderer.render, start, start + step)
 
 
 class _Layout(NamedTuple):
-    rows: Ints
+    rows: Sequence[int] | None
     nodes: Ints
     width: int
     lines: list[bytes]
-    attributes: Callable[[tuple[int, ...]], str]
+    blocks: Callable[[list[int], Bytes], Iterable[tuple[str, Sequence[int]]]]
 
 
 class _Runs(NamedTuple):
@@ -66,6 +67,7 @@ class _Runs(NamedTuple):
     starts: Ints  # of each run among the letters, and then their end
     row_offsets: Ints
     column_of_id: Ints32
+    width: int
 
 
 class _SegmentBlocks:
@@ -77,48 +79,52 @@ class _SegmentBlocks:
         self._runs: _Runs | None = None
 
     def render(self, start: int, stop: int) -> bytes:
+        rows, nodes, width, lines, blocks = self._layout
         with self._lock:
-            runs = self._runs = self._runs or _load_runs(self._segment)
-        rows, nodes, width, lines, attributes = self._layout
+            runs = self._runs = self._runs or _load_runs(self._segment, rows)
+        stop = min(stop, runs.width)  # some of the rows need fewer columns than all
+        if start >= stop:
+            return b""
         edges = [*range(start, stop, width), stop]
-        matrix, before = _window(runs, rows, np.array(edges))
+        matrix, before = _window(runs, np.array(edges))
         positions = (before + self._segment.node_starts[:][nodes]).tolist()
-        is_subset, row_numbers = len(rows) < len(runs.row_offsets) - 1, rows.tolist()
         parts: list[bytes] = []
         for (left, right), (starts, stops) in zip(
             pairwise(edges), pairwise(positions), strict=True
         ):
-            block: Any = matrix[:, left - start : right - start]
-            if is_subset:
-                block = block.compress((block != GAP).any(axis=0), axis=1)
-            if held := [index for index in range(len(rows)) if stops[index] > starts[index]]:
-                parts.append(f"a {attributes(tuple(row_numbers[i] for i in held))}\n".encode())
-                parts += [lines[i] % (starts[i], stops[i] - starts[i], block[i]) for i in held]
+            columns = matrix[:, left - start : right - start]
+            held = [line for line in range(len(lines)) if stops[line] > starts[line]]
+            for attributes, members in blocks(held, columns):
+                block: Any = columns
+                if len(members) < len(held):
+                    block = block.compress((block[list(members)] != GAP).any(axis=0), axis=1)
+                parts.append(f"a {attributes}\n".encode())
+                parts += [lines[i] % (starts[i], stops[i] - starts[i], block[i]) for i in members]
                 parts.append(b"\n")
         return b"".join(parts)
 
 
-def _load_runs(spooled: SpooledSegment) -> _Runs:
-    segment = spooled.load()
+def _load_runs(spooled: SpooledSegment, rows: Sequence[int] | None) -> _Runs:
+    segment = spooled.load() if rows is None else spooled.select(rows)
     ids = np.empty(segment.width, np.int32)
     from_runs(segment.column_runs, ids)
-    column_of_id = np.empty(ids.max() + 1, np.int32)
+    column_of_id = np.empty(ids.max(initial=0) + 1, np.int32)
     column_of_id[ids] = np.arange(segment.width, dtype=np.int32)
     first_ids, starts = segment.id_runs[:, 0].copy(), np.append(0, segment.id_runs[:, 1]).cumsum()
-    return _Runs(segment.letters, first_ids, starts, segment.run_offsets, column_of_id)
+    return _Runs(segment.letters, first_ids, starts, segment.run_offsets, column_of_id, len(ids))
 
 
 @kernel
-def _window(runs: _Runs, rows: Ints, edges: Ints) -> tuple[Bytes, Ints]:
+def _window(runs: _Runs, edges: Ints) -> tuple[Bytes, Ints]:
     """The gapped rows from the first edge to the last, and their bases before each edge."""
-    matrix = np.full((len(rows), edges[-1] - edges[0]), GAP, np.uint8)
-    before = np.empty((len(edges), len(rows)), np.int64)
+    matrix = np.full((len(runs.row_offsets) - 1, edges[-1] - edges[0]), GAP, np.uint8)
+    before = np.empty((len(edges), len(matrix)), np.int64)
     starts, first_column = runs.starts, edges[0]
-    for index, row in enumerate(rows):
-        row_start, gapped = starts[runs.row_offsets[row]], matrix[index]
+    for row in range(len(matrix)):
+        row_start, gapped = starts[runs.row_offsets[row]], matrix[row]
         for edge in range(len(edges)):
-            before[edge, index] = _first_letter_from(runs, row, edges[edge]) - row_start
-        letter, stop = row_start + before[0, index], row_start + before[-1, index]
+            before[edge, row] = _first_letter_from(runs, row, edges[edge]) - row_start
+        letter, stop = row_start + before[0, row], row_start + before[-1, row]
         run = np.searchsorted(starts, letter, side="right") - 1
         while letter < stop:
             letters = runs.letters[letter : min(starts[run + 1], stop)]

@@ -3,9 +3,6 @@
 import gzip
 import io
 import zlib
-from contextlib import ExitStack
-from functools import partial
-from unittest.mock import patch
 
 import bx.align.maf
 import pysam
@@ -14,51 +11,20 @@ import yaml
 from Bio import Align, AlignIO
 from hypothesis import given
 from hypothesis import strategies as st
+from small_runs import MANY_INDELS, genomes, in_small_parts, newicks
 from written_files import TREE, contents, fasta, maf_blocks, random_dna, replay, write_fasta
 
 import evolstm_adapters as evolstm
 from evolstm_adapters.readers.trees import read_trees
-from evolstm_adapters.simulating import job
-from evolstm_adapters.writers import maf, rows
-from tree_sim.simulation import Simulation
+from evolstm_adapters.writers import maf
 
 ALL_FORMATS = "maf,fasta,sequences,phylip,events"
-MANY_INDELS = {"insertion_rate": 0.4, "deletion_rate": 0.4, "deletion_lengths": "geometric:4"}
-
-lengths = st.sampled_from([0, 0.02, 0.3, 1])
-clades = st.recursive(
-    lengths.map("TIP:{}".format),
-    lambda below: st.builds(
-        lambda parts, length: f"({','.join(parts)}):{length}",
-        st.lists(below, min_size=1, max_size=3),
-        lengths,
-    ),
-    max_leaves=6,
-)
-newicks = clades.map(lambda text: text.replace("TIP", "t{}").format(*range(99)) + ";")
-genomes = st.lists(st.tuples(st.integers(1, 400), st.integers(0, 99)), min_size=1, max_size=3).map(
-    lambda specs: {
-        f"c{index}": random_dna(length, seed, "ACGTACGTacgtN")
-        for index, (length, seed) in enumerate(specs)
-    }
-)
 
 
 def run(out, **settings):
     defaults = {"model": "jc69", "model_options": MANY_INDELS, "seed": 1, "format": ALL_FORMATS}
     evolstm.simulate_to_folder(out=out, **(defaults | settings))
     return out
-
-
-def in_small_parts(segment=60, block=25, piece=300, memory=0):
-    stack = ExitStack()
-    stack.enter_context(
-        patch.object(job, "Simulation", partial(Simulation, segment_length=segment))
-    )
-    stack.enter_context(patch.object(job, "_MEMORY_BUDGET", memory))
-    stack.enter_context(patch.multiple(maf, BLOCK_WIDTH=block, PIECE_BYTES=piece))
-    stack.enter_context(patch.object(rows, "PIECE_BYTES", piece))
-    return stack
 
 
 def check_maf(text, contig, gapped):
@@ -134,7 +100,7 @@ def test_a_maf_of_some_rows_drops_their_empty_columns():
         result = evolstm.simulate(
             tree=TREE, length=500, model="jc69", model_options=MANY_INDELS, seed=2, ancestors=True
         )
-        pieces = maf.maf_pieces(result, [3, 1], lambda contig, held: f"rows={len(held)}")
+        pieces = maf.maf_pieces(result, [3, 1], lambda _, held, __: [(f"rows={len(held)}", held)])
         text = b"".join(piece() if callable(piece) else piece for piece in pieces).decode()
     gapped = result.alignment()
     columns = [pair for pair in zip(gapped["b"], gapped["anc1"], strict=True) if pair != ("-", "-")]

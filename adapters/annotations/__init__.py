@@ -1,0 +1,1 @@
+"""The root's annotations: read as constraints, and lifted to every node."""

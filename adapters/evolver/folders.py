@@ -1,0 +1,110 @@
+"""One genome's folder, read as a parent and written as a child."""
+
+import logging
+import shlex
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from tree_sim.errors import InputError
+
+from ..annotations.features import Features
+from ..annotations.lifting import Lifted, Liftover
+from ..annotations.writing import feature_pieces
+from ..names import safe_names
+from ..readers.gff import GffRecord
+from ..results import Result
+from ..writers.destination import Destination
+from ..writers.genome import genome_pieces
+from .mafs import pairwise_pieces
+from .stats import branch_stats, read_stats, stats_text
+
+_STATS_SINCE_ROOT = "stats/merged_root.stats.txt"
+
+_log = logging.getLogger("evolstm")
+
+
+class GenomeFolder(NamedTuple):
+    fasta: Path
+    annotations: list[Path]
+    stats: Counter[str]  # of all that led to this genome
+
+
+def read_folder(folder: Path) -> GenomeFolder:
+    if not folder.is_dir():
+        raise InputError(f"{folder}: is not a folder; it should be one that holds seq.fa")
+    if (fasta := _one_of(folder, "seq.fa")) is None:
+        if not (folder / "seq.rev").exists():
+            raise InputError(f"{folder}: has no seq.fa, the genome as FASTA")
+        files = ("-fromrev", folder / "seq.rev", "-tofasta", folder / "seq.fa")
+        raise InputError(
+            f"{folder}: has no seq.fa, and only Evolver can read seq.rev. Convert it with:\n"
+            f"  evolver_cvt {shlex.join(map(str, files))}"
+        )
+    found = (
+        _one_of(folder, "annots.gff", "annots.gff3", "annots.gtf"),
+        _one_of(folder, "annots.bed"),
+    )
+    if not any(found):
+        _log.warning("%s has no annots.gff, so every base is neutral.", folder)
+    stats = folder / _STATS_SINCE_ROOT
+    annotations = [path for path in found if path]
+    return GenomeFolder(fasta, annotations, read_stats(stats) if stats.exists() else Counter())
+
+
+def _one_of(folder: Path, *names: str) -> Path | None:
+    paths = [folder / f"{name}{suffix}" for name in names for suffix in ("", ".gz")]
+    found = [path for path in paths if path.exists() or path.is_symlink()]
+    if len(found) > 1:
+        raise InputError(f"{folder}: has both {found[0].name} and {found[1].name}; keep only one")
+    return found[0] if found else None
+
+
+def write_genome(
+    result: Result,
+    node: int,
+    annotations: Sequence[Features],
+    stats_since_root: Counter[str],
+    destination: Destination,
+) -> int:
+    """The node's sequence, annotations and stats. Returns how many features it has lost."""
+    name = result.tree.names[node]
+    for file, prefix in (("seq.fa", ""), ("seq.name.fa", f"{name}.")):
+        # A contig that has lost every base is left out, since no reader takes an empty record.
+        headers = [prefix + c.name if c.node_lengths[node] else None for c in result.contigs]
+        destination.write(file, genome_pieces(result, node, headers))
+    destination.write(_STATS_SINCE_ROOT, [stats_text(stats_since_root)])
+    files: dict[str, list[Lifted]] = {"annots.gff": []}
+    if annotations:
+        liftover = Liftover(result, node)
+        for features in annotations:
+            file = "annots.bed" if features.suffix == ".bed" else "annots.gff"
+            files[file] = list(liftover.lift(features))
+    for file, lifted in files.items():
+        destination.write(file, feature_pieces(result, lifted))
+    _write_beds(result, name, files["annots.gff"], destination)
+    return sum(len(features.records) for features in annotations) - sum(map(len, files.values()))
+
+
+def write_branch(result: Result, node: int, maf_name: str, destination: Destination) -> None:
+    """A branch is one step here, so its cycle and its branch have the same stats."""
+    destination.write(maf_name, pairwise_pieces(result, node))
+    for span in ("cycle", "branch"):
+        text = stats_text(branch_stats(result.counts[node]))
+        destination.write(f"stats/merged_{span}.stats.txt", [text])
+
+
+def _write_beds(
+    result: Result, name: str, lifted: Sequence[Lifted], destination: Destination
+) -> None:
+    """One file for each type, with the MAF's row names, as mafComparator needs them."""
+    sources = [f"{name}.{contig.name}" for contig in result.contigs]
+    lines = defaultdict(list)
+    for record, contig, start, stop, _, _ in lifted:
+        if isinstance(record, GffRecord):
+            kind = record.kind
+            lines[kind].append(f"{sources[contig]}\t{start}\t{stop}\t{kind}\t0\t{record.strand}\n")
+    kinds = sorted(lines)
+    for kind, stem in zip(kinds, safe_names([k[:24] for k in kinds], for_paths=True), strict=True):
+        destination.write(f"{name}.annots.{stem}.bed", ["".join(lines[kind]).encode()])
