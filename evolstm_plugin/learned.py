@@ -15,7 +15,7 @@ from .alphabet import PAPER_SYMBOLS
 from .archive import Arrays
 from .calibration import passes_at_depths
 from .data.pairs import Sites
-from .long_insertions import InsertionModel
+from .long_insertions import insertion_model
 from .passes import commit_pass
 
 Card = dict[str, Any]
@@ -31,10 +31,8 @@ class LearnedModel(MutationModel):
         self.context: int = card["settings"]["context"]
         self.unit_length: float = card["unit_length"]
         self.background = arrays["background"]
-        self.insertions = InsertionModel(
-            arrays["insertion_weights"],
-            arrays["repeat_factors"],
-            np.cumsum(self.background, axis=1),
+        self.insertions = insertion_model(
+            arrays["insertion_weights"], arrays["repeat_factors"], self.background
         )
 
     @abstractmethod

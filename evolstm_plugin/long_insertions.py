@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tree_sim.accelerate import inlined, kernel
+from tree_sim.accelerate import inlined, kernel, lean_kernel
 from tree_sim.arrays import Bytes, Floats, Ints
 from tree_sim.bases import BASE_BITS, UNKNOWN
-from tree_sim.streams import Stream, choose
+from tree_sim.streams import Stream, choose, uniform
 
 from .alphabet import DUMMY, LONGEST_INDEL
 from .data.pairs import Sites
@@ -27,25 +27,32 @@ _MOST_FITTED = 50_000
 
 
 class InsertionModel(NamedTuple):
-    weights: Floats  # [NEW or COPY, length]
-    repeat_factors: Floats  # on a copy's weight, by how far it could slide
+    """Proposes each copy as if in the most favourable repeat, and then thins."""
+
+    cumulative_proposals: Floats  # item 2 * length + source
+    copy_chances: Floats  # by how far the copy could slide
     cumulative_background: Floats  # new bases follow the background's Markov chain
 
 
-@kernel
+def insertion_model(weights: Floats, repeat_factors: Floats, background: Floats) -> InsertionModel:
+    """`weights[source, length]`; a copy's is multiplied by the factor of its repeat class."""
+    top = repeat_factors.max(initial=1)
+    proposals = np.cumsum(weights.T * [1, top])
+    return InsertionModel(proposals, repeat_factors / top, np.cumsum(background, axis=1))
+
+
+@lean_kernel
 def draw_long_insertion(
     model: InsertionModel, bases: Bytes, site: int, stream: Stream, inserted: Bytes
 ) -> int:
     """Write the bases to insert after `site`, and return how many they are."""
-    classes = _repeat_classes(bases, site)
-    cumulative = np.empty(2 * len(classes))
-    total = 0.0
-    for length in range(len(classes)):
-        total += model.weights[NEW, length]
-        cumulative[2 * length + NEW] = total
-        total += model.weights[COPY, length] * model.repeat_factors[classes[length]]
-        cumulative[2 * length + COPY] = total
-    length, source = divmod(choose(cumulative, stream), 2)
+    while True:
+        length, source = divmod(choose(model.cumulative_proposals, stream), 2)
+        if (
+            source == NEW
+            or uniform(stream) < model.copy_chances[_repeat_class(bases, site, length)]
+        ):
+            break
     if source == COPY:
         for offset in range(length):
             inserted[offset] = _copied(bases, site, length, length // 2, offset)
@@ -66,14 +73,19 @@ def _copied(bases: Bytes, site: int, length: int, ahead: int, offset: int) -> in
     return int(bases[site + 1 + offset - (0 if offset < ahead else length)] & BASE_BITS)
 
 
+@inlined
+def _repeat_class(bases: Bytes, site: int, length: int) -> int:
+    for size in range(1, length + 1):  # outwards, so as never to read past the padding
+        if bases[site + (1 - (size + 1) // 2 if size % 2 else size // 2)] & UNKNOWN:
+            return _NO_ROOM
+    return slide(bases, site + 1 + length // 2 - length, length, _MOST_SLIDE)
+
+
 @kernel
 def _repeat_classes(bases: Bytes, site: int) -> Bytes:
-    classes = np.full(LONGEST_INDEL + 1, _NO_ROOM, np.uint8)
-    for length in range(1, len(classes)):
-        start = site + 1 + length // 2 - length
-        if (bases[start] | bases[start + length - 1]) & UNKNOWN:
-            break
-        classes[length] = slide(bases, start, length, _MOST_SLIDE)
+    classes = np.empty(LONGEST_INDEL + 1, np.uint8)
+    for length in range(len(classes)):
+        classes[length] = _repeat_class(bases, site, length)
     return classes
 
 

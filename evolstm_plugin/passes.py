@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from tree_sim.accelerate import inlined, kernel
+from tree_sim.accelerate import inlined, kernel, lean_kernel
 from tree_sim.arrays import Bytes, Ints32
 from tree_sim.bases import BASE_BITS
 from tree_sim.engine.commit import KIND, LENGTH, POSITION, commit
 from tree_sim.engine.lineage import DELETION, INSERTION, SUBSTITUTION, Lineage
-from tree_sim.streams import uniform
+from tree_sim.streams import Stream, uniform
 
 from .alphabet import FIRST_WITH_ONE, FIRST_WITH_TWO, GAP, LONG_INSERTION, LONGEST_INDEL
 from .long_insertions import InsertionModel, draw_long_insertion
@@ -21,12 +21,27 @@ def commit_pass(
 
     A run of adjacent changed sites is kept or rejected whole, so long deletions stay long.
     """
-    bases, stream = lineage.bases[: lineage.size], lineage.stream
     events = np.empty((2 * len(sites), 3), np.int32)
     long_count = 0
     for symbol in symbols:
         long_count += symbol == LONG_INSERTION
     new_bases = np.empty(3 * len(sites) + LONGEST_INDEL * long_count, np.uint8)
+    bases, stream = lineage.bases, lineage.stream
+    count = _fill_events(bases, sites, symbols, insertions, passes_left, stream, events, new_bases)
+    commit(lineage, events[:count], new_bases)
+
+
+@lean_kernel
+def _fill_events(
+    bases: Bytes,
+    sites: Ints32,
+    symbols: Bytes,
+    insertions: InsertionModel,
+    passes_left: float,
+    stream: Stream,
+    events: Ints32,
+    new_bases: Bytes,
+) -> int:
     count = new = 0
     kept = True
     for index in range(len(sites)):
@@ -58,7 +73,7 @@ def commit_pass(
             for place in range(length - 1 + substituted, -1, -1):
                 new_bases[new] = letters >> 2 * place & 3
                 new += 1
-    commit(lineage, events[:count], new_bases)
+    return count
 
 
 @inlined

@@ -30,7 +30,8 @@ Branches = Annotated[
     list[str] | None,
     _option(
         "TIP",
-        "Use the branch to this tip; may be repeated. Default: all that have an outgroup and are no longer than 0.1.",
+        "Use the branch to this tip; may be repeated. Default: all that have an outgroup "
+        "and are no longer than 0.1.",
         "--branch",
     ),
 ]
@@ -115,7 +116,8 @@ def evaluate(
         str | None,
         _option(
             "NAME",
-            "train, validation, test or all. Default: test if a model was trained on one of the files, else all.",
+            "train, validation, test or all. Default: test if a model was trained on "
+            "one of the files, else all.",
         ),
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, not a table.")] = False,

@@ -10,10 +10,8 @@ from tree_sim.arrays import Flags
 from tree_sim.errors import InputError
 
 from ..readers.bed import read_bed
-from ..readers.gff import read_gff
+from ..readers.gff import gff_suffix, read_gff
 from .blocks import Block
-
-_GFF_SUFFIXES = {".gff", ".gff3", ".gtf"}
 
 
 class Regions:
@@ -45,12 +43,12 @@ class Regions:
         if self._contigs_met and not self._matched:
             raise InputError(
                 f"{self._path}: none of its contigs, such as {min(self._ends)!r}, is in the "
-                f"alignment's reference genome, which has contigs such as {min(self._contigs_met)!r}"
+                f"alignment's reference genome, which has, say, {min(self._contigs_met)!r}"
             )
 
 
 def _intervals(path: Path, feature_types: Sequence[str]) -> Iterator[tuple[str, int, int]]:
-    if _GFF_SUFFIXES.isdisjoint(suffix.lower() for suffix in path.suffixes):
+    if not gff_suffix(path):
         return (interval[:3] for interval in read_bed(path))
     wanted = {kind.lower() for kind in feature_types}
     return ((r.contig, r.start, r.stop) for r in read_gff(path) if r.kind.lower() in wanted)

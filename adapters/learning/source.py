@@ -106,7 +106,7 @@ def prepare(source: Source, folder: Path) -> Prepared:
         "ancestors": f"inferred on {newick_text(tree)}"
         if tree
         else f"the rows of {source.ancestor}",
-        "split": f"by (start // {region}) % 10 in the reference: 0 test, 1 validation, the rest train",
+        "split": f"by (start // {region}) % 10 in the reference: 0 test, 1 validation, else train",
         "regions": {
             option: Path(path).name
             for option, path in (("include", source.include), ("exclude", source.exclude))

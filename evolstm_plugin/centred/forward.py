@@ -5,10 +5,11 @@ fates before it, the oldest lowest.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
-from tree_sim.accelerate import inlined, kernel, prefetch
+from tree_sim.accelerate import inlined, kernel, lean_kernel, prefetch
 from tree_sim.arrays import Bytes, Floats32, Ints
 
 from ..alphabet import FIRST_WITH_ONE, FIRST_WITH_TWO, GAP, LONG_INSERTION, SYMBOLS
@@ -22,11 +23,32 @@ from .features import (
     deleted_before,
     slip_state,
 )
-from .lanes import LANES, Lanes, exp, largest, load, maximum, splat, store, total
-from .tables import SIDE, Tables
+from .lanes import LANES, Lanes, exp, load, maximum, splat, store, total
+from .tables import LETTER_OUTPUTS, SIDE, Tables
 
 SIDE_MASK = 4**SIDE - 1
+AHEAD = 12  # how many sites early their table rows are asked for
 LATEST_FATE = 2 * (HISTORY - 1)
+
+
+@inlined
+def _width(tables: Tables) -> int:
+    return LANES * len(tables.blocks)
+
+
+class Scratch(NamedTuple):
+    hidden: Floats32
+    letter_outputs: Floats32
+    letters: Floats32
+
+
+@kernel
+def new_scratch(tables: Tables) -> Scratch:
+    return Scratch(
+        np.empty(_width(tables), np.float32),
+        np.empty(LETTER_OUTPUTS, np.float32),
+        np.zeros((LANES // 4, 4), np.float32),
+    )
 
 
 @inlined
@@ -36,14 +58,14 @@ def base_at(window: int, offset: int) -> int:
 
 @inlined
 def _rows(tables: Tables, window: int) -> tuple[int, int]:
-    width = len(tables.rate)
+    width = _width(tables)
     return (window & SIDE_MASK) * width, (window >> 2 * WIDEST_RADIUS & SIDE_MASK) * width
 
 
 @inlined
 def fetch_rows(tables: Tables, window: int) -> None:
     left, right = _rows(tables, window)
-    for lane in range(0, len(tables.rate), LANES):
+    for lane in range(0, _width(tables), LANES):
         prefetch(tables.left, left + lane)
         prefetch(tables.right, right + lane)
 
@@ -53,7 +75,7 @@ def quiet_logit(tables: Tables, window: int) -> float:
     """The log-odds of a change, where none of the last seven sites changed."""
     left, right = _rows(tables, window)
     logit = splat(0)
-    for lane in range(0, len(tables.rate), LANES):
+    for lane in range(0, _width(tables), LANES):
         context = load(tables.left, left + lane) + load(tables.right, right + lane)
         logit = logit + maximum(context, splat(0)) * load(tables.rate, lane)
     return total(logit) + tables.rate_bias
@@ -66,12 +88,10 @@ def clustered(tables: Tables, history: int, quiet_odds: float) -> float:
 
 
 @inlined
-def outcome_weights(
-    tables: Tables, window: int, history: int, slip: int, hidden: Floats32
-) -> Lanes:
-    """The outcomes' unnormalised probabilities. Leaves the hidden layer in `hidden`."""
+def outcome_logits(tables: Tables, window: int, history: int, slip: int, hidden: Floats32) -> Lanes:
+    """Also leaves the hidden layer in `hidden`."""
     left, right = _rows(tables, window)
-    width = len(tables.rate)
+    width = _width(tables)
     for lane in range(0, width, LANES):
         context = load(tables.left, left + lane) + load(tables.right, right + lane)
         decoded = load(tables.decoded, history * width + lane) + load(
@@ -79,16 +99,14 @@ def outcome_weights(
         )
         store(hidden, lane, maximum(context + decoded, splat(0)))
     logits = load(tables.base_bias, base_at(window, 0) * LANES) + load(tables.stretch, slip * LANES)
-    logits = logits + _product(hidden, tables.outcome, 0)
-    return exp(logits - splat(largest(logits)))
+    return logits + _product(hidden, width, tables.outcome, LANES, 0)
 
 
 @inlined
-def _product(hidden: Floats32, matrix: Floats32, lane: int) -> Lanes:
+def _product(hidden: Floats32, width: int, matrix: Floats32, columns: int, lane: int) -> Lanes:
     # Four sums, so that no addition waits for the one before it.
     first = second = third = fourth = splat(0)
-    columns = matrix.shape[1]
-    for unit in range(0, len(hidden), 4):
+    for unit in range(0, width, 4):
         at = unit * columns + lane
         first = first + splat(hidden[unit]) * load(matrix, at)
         second = second + splat(hidden[unit + 1]) * load(matrix, at + columns)
@@ -97,14 +115,13 @@ def _product(hidden: Floats32, matrix: Floats32, lane: int) -> Lanes:
     return (first + second) + (third + fourth)
 
 
-@kernel
-def letter_probabilities(letters: Floats32, radius: int, window: int, hidden: Floats32) -> Floats32:
-    """For each slot of an insertion of one or two bases, the four bases' probabilities."""
-    outputs = np.empty(letters.shape[1], np.float32)
+@lean_kernel
+def letter_probabilities(letters: Floats32, radius: int, window: int, scratch: Scratch) -> None:
+    """For each slot of a short insertion, leave the four bases' probabilities in the scratch."""
+    hidden, outputs, logits = scratch.hidden, scratch.letter_outputs, scratch.letters
     for lane in range(0, len(outputs), LANES):
         bias = load(letters, len(hidden) * len(outputs) + lane)
-        store(outputs, lane, _product(hidden, letters, lane) + bias)
-    logits = np.zeros((LANES // 4, 4), np.float32)
+        store(outputs, lane, _product(hidden, len(hidden), letters, LETTER_OUTPUTS, lane) + bias)
     for slot in range(LETTER_SLOTS):
         for base in range(4):
             logits[slot, base] = outputs[8 * slot + base]
@@ -113,15 +130,17 @@ def letter_probabilities(letters: Floats32, radius: int, window: int, hidden: Fl
                 logits[slot, base_at(window, offset)] += outputs[8 * slot + 4 + index]
     store(logits, 0, exp(load(logits, 0)))
     for slot in range(LETTER_SLOTS):
-        logits[slot] /= logits[slot].sum()
-    return logits
+        summed = logits[slot, 0] + logits[slot, 1] + logits[slot, 2] + logits[slot, 3]
+        for base in range(4):
+            logits[slot, base] /= summed
 
 
 @kernel
 def probabilities(tables: Tables, bases: Bytes, fates: Bytes, sites: Ints) -> Floats32:
     """The 87 symbols' probabilities at each site, given the fates before it."""
     rows = np.zeros((len(sites), SYMBOLS), np.float32)
-    hidden, weights = np.empty(len(tables.rate), np.float32), np.empty(LANES, np.float32)
+    scratch = new_scratch(tables)
+    hidden, letters, weights = scratch.hidden, scratch.letters, np.empty(LANES, np.float32)
     for row, site in zip(rows, sites):  # noqa: B905
         window = history = 0
         for offset in range(2 * WIDEST_RADIUS + 1):
@@ -129,13 +148,13 @@ def probabilities(tables: Tables, bases: Bytes, fates: Bytes, sites: Ints) -> Fl
         for offset in range(HISTORY):
             history |= fates[site - HISTORY + offset] << 2 * offset
         slip = slip_state(bases, site, deleted_before(fates, site), tables.radius)
-        store(weights, 0, outcome_weights(tables, window, history, slip, hidden))
+        store(weights, 0, exp(outcome_logits(tables, window, history, slip, hidden)))
         if not history >> LATEST_FATE:
             weights[base_at(window, 0)] = 0
             odds = clustered(tables, history, math.exp(quiet_logit(tables, window)))
             weights[base_at(window, 0)] = total(load(weights, 0)) / odds
         weights /= total(load(weights, 0))
-        letters = letter_probabilities(tables.letters, tables.radius, window, hidden)
+        letter_probabilities(tables.letters, tables.radius, window, scratch)
         for base in range(4):
             row[base] = weights[base]
             for first in range(4):

@@ -90,6 +90,31 @@ def _reduction(emit: Callable[[Any, Any, Any], Any]) -> Any:
     return intrinsic(lambda _, lanes: (types.float32(_LANES), generate))
 
 
+def _pick(_: Any, weights: Any, draw: Any) -> Any:
+    """The lane in which `draw`, from [0, 1), falls when the lanes share that span by weight."""
+
+    def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        sums, zeros = args[0], _FLOATS([0.0] * LANES)
+        for distance in (1, 2, 4, 8):
+            earlier = _INTS(
+                [lane - distance if lane >= distance else LANES for lane in range(LANES)]
+            )
+            sums = builder.fadd(sums, builder.shuffle_vector(sums, zeros, earlier))
+        whole = builder.shuffle_vector(sums, sums, _INTS([LANES - 1] * LANES))
+        past = builder.fcmp_ordered(">", sums, builder.fmul(whole, args[1]))
+        # Rounding must not land the draw on a lane that has no weight.
+        possible = builder.fcmp_ordered(
+            ">", args[0], builder.fmul(whole, _FLOATS([2.0**-40] * LANES))
+        )
+        past, possible = (builder.bitcast(mask, ir.IntType(LANES)) for mask in (past, possible))
+        first = builder.cttz(builder.and_(past, possible), cgutils.false_bit)
+        last = builder.sub(first.type(LANES - 1), builder.ctlz(possible, cgutils.false_bit))
+        lane = builder.select(builder.icmp_signed("<", first, last), first, last)
+        return builder.sext(lane, cgutils.intp_t)
+
+    return types.intp(_LANES, _LANES), generate
+
+
 def _exp(_: Any, lanes: Any) -> Any:
     """e**x = 2**n * e**r with |r| < 0.35, and a Taylor series for e**r. Saturates at ±80."""
 
@@ -131,6 +156,7 @@ load: Callable[[Floats32, int], Lanes] = intrinsic(_load)
 store: Callable[[Floats32, int, Lanes], None] = intrinsic(_store)
 splat: Callable[[Any], Lanes] = intrinsic(_splat)
 exp: Callable[[Lanes], Lanes] = intrinsic(_exp)
+pick: Callable[[Lanes, Lanes], int] = intrinsic(_pick)
 maximum: Callable[[Lanes, Lanes], Lanes] = _binary(_greater)
 total: Callable[[Lanes], float] = _reduction(ir.IRBuilder.fadd)
 largest: Callable[[Lanes], float] = _reduction(_greater)

@@ -1,6 +1,7 @@
 """The centred network as a mutation model."""
 
 import threading
+from functools import cached_property
 from typing import Any
 
 from tree_sim.arrays import Floats32, Ints
@@ -9,6 +10,7 @@ from tree_sim.engine.lineage import Lineage
 from ..data.pairs import Sites
 from ..learned import LearnedModel
 from . import forward, sampler
+from .candidates import Bounds, with_group_bounds
 from .tables import Tables, build_tables
 
 _building = threading.Lock()
@@ -25,12 +27,16 @@ class CentredModel(LearnedModel):
                 self._tables = self._tables or build_tables(self.arrays, self.context // 2)
         return self._tables
 
+    @cached_property
+    def bounds(self) -> Bounds:
+        return with_group_bounds(self.arrays["bounds"])
+
     def __getstate__(self) -> dict[str, Any]:
         """A cluster's workers rebuild the tables, which are far larger than the weights."""
         return {**self.__dict__, "_tables": None}
 
     def evolve(self, lineage: Lineage, amount: float) -> None:
-        sampler.evolve(lineage, self.tables, self.arrays["bounds"], self.insertions, amount)
+        sampler.evolve(lineage, self.tables, self.bounds, self.insertions, amount)
 
     def probabilities(self, sites: Sites, chosen: Ints) -> Floats32:
         return forward.probabilities(self.tables, sites.bases, sites.fates, chosen)

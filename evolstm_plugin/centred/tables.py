@@ -13,7 +13,7 @@ from .lanes import LANES, Lanes, aligned, exp, largest, load, maximum, splat, st
 
 SIDE = WIDEST_RADIUS + 1  # the bases that one LSTM reads, the site included
 BOUND_RADIUS = 4
-_LETTER_OUTPUTS = 2 * LANES
+LETTER_OUTPUTS = 2 * LANES
 
 
 class Tables(NamedTuple):
@@ -31,6 +31,8 @@ class Tables(NamedTuple):
     base_bias: Floats32
     letters: Floats32  # its last row is the bias
     radius: int
+    # An item for each 16 hidden units. A tuple's length is compiled in, so loops over them unroll.
+    blocks: tuple[int, ...]
 
 
 def build_tables(weights: Arrays, radius: int) -> Tables:
@@ -55,9 +57,10 @@ def build_tables(weights: Arrays, radius: int) -> Tables:
             np.hstack([weights["base_bias.0"], np.full((4, LANES - OUTCOMES), -1e4)])
         ),
         letters=aligned(
-            _padded(np.vstack([weights["letters.0"], weights["letters.1"]]), _LETTER_OUTPUTS)
+            _padded(np.vstack([weights["letters.0"], weights["letters.1"]]), LETTER_OUTPUTS)
         ),
         radius=radius,
+        blocks=(0,) * (width // LANES),
     )
 
 

@@ -28,13 +28,12 @@ def simulated_sites(
     ancestors: list[Contig],
     length: float,
     repeats: int = 1,
-    seed: int = 1,
     executor: Executor | None = None,
     workers: int = 1,
 ) -> Iterator[Sites]:
     """The ancestors, `repeats` times over, after `length` substitutions per site."""
     tree = Tree(("ancestor", "descendant"), (-1, 0), (0, length))
-    simulation = Simulation(tree, ancestors, model, seed, rows=(0, 1))
-    stream = new_stream("simulated gaps", seed)
+    simulation = Simulation(tree, ancestors, model, seed=1, rows=(0, 1))
+    stream = new_stream("simulated gaps")
     for segment in simulation.run(range(repeats), executor, workers):
         yield Pair.from_rows(*CELL_OF_LETTER[segment.gapped()]).encode(stream)

@@ -15,6 +15,7 @@ from tree_sim.streams import new_stream
 
 from ..alphabet import DUMMY, GAP, LONGEST_INDEL
 from ..archive import Arrays
+from ..centred.candidates import with_group_bounds
 from ..centred.features import SLIP_LENGTHS, WIDEST_RADIUS
 from ..centred.sampler import draw_pass
 from ..centred.tables import build_tables, stretch_table
@@ -33,12 +34,13 @@ def fit_stretch(weights: Arrays, radius: int, store: PairStore) -> Floats32:
         for _, sites in islice(store.both_strands("train", "stretch"), _SAMPLED_CHUNKS)
     ]
     tables, stream = build_tables(weights, radius), new_stream("stretch")
+    bounds = with_group_bounds(weights["bounds"])
     stretch = weights["stretch.0"].copy()
     for _ in range(_ROUNDS):
         tables = tables._replace(stretch=stretch_table(stretch))
         lengths = np.zeros(LONGEST_INDEL + 1, np.int64)
         for bases in ancestors * _PASSES:
-            sites, symbols = draw_pass(tables, weights["bounds"], bases, stream)
+            sites, symbols = draw_pass(tables, bounds, bases, stream)
             starts = np.flatnonzero(np.diff(sites[symbols == GAP], prepend=-1, append=-1) != 1)
             lengths += np.bincount(np.diff(starts), minlength=len(lengths))
         correction = wanted - _log_odds_of_going_on(lengths)

@@ -1,0 +1,114 @@
+"""Score models on held-out alignments."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
+
+from evolstm_plugin.data.pairs import Sites
+from evolstm_plugin.data.store import SPLITS, PairStore, Split
+from evolstm_plugin.evaluation.likelihood import block_losses, ratio_interval
+from evolstm_plugin.evaluation.profile import Profile, one_by_one
+from evolstm_plugin.evaluation.simulated import ancestral_contigs, simulated_sites
+from evolstm_plugin.learned import LearnedModel
+from evolstm_plugin.paper.table import context_free_model
+from tree_sim.errors import InputError
+from tree_sim.models.classical import ReversibleModel
+from tree_sim.models.interface import MutationModel
+
+from ..executors import open_executor
+from ..outputs import staged_file
+from ..simulating.models import is_model_file, resolve_model
+from .source import Prepared, Source, prepare
+
+Scores = dict[str, dict[str, Any]]
+
+_MOST_REPEATS = 1000
+_SITES_FOR_CLASSICAL = 20_000_000
+
+
+class HeldOut(NamedTuple):
+    store: PairStore
+    splits: tuple[Split, ...]
+
+    def simulated(self, model: MutationModel, repeats: int) -> Iterator[Sites]:
+        """What the model makes of these ancestors, at the data's own divergence."""
+        ancestors = ancestral_contigs(self.store.pairs(*self.splits))
+        length = self.store.branch_length(*self.splits)
+        with open_executor(None) as (executor, workers):
+            yield from simulated_sites(model, ancestors, length, repeats, executor, workers)
+
+
+def evaluate(
+    source: Source,
+    models: Sequence[str | Path],
+    *,
+    split: str | None = None,
+    report: Path | str | None = None,
+    repeats: int = 10,
+    overwrite: bool = False,
+    say: Callable[[str], None] = lambda _: None,
+) -> Scores:
+    """Each model's cross-entropy, in nats a site. With `report`, its realism figures too."""
+    if split not in (None, "all", *SPLITS):
+        raise InputError(f"unknown split {split!r}; choose from {', '.join(SPLITS)} or all")
+    if not 1 <= repeats <= _MOST_REPEATS:
+        raise InputError(f"repeats must be from 1 to {_MOST_REPEATS}")
+    loaded = {str(name): _load(str(name)) for name in models}
+    page = staged_file(Path(report), overwrite) if report else nullcontext()
+    with page as staged, TemporaryDirectory() as folder:
+        prepared = prepare(source, Path(folder))
+        say(prepared.usage())
+        split = split or ("test" if _any_trained_on(prepared, loaded) else "all")
+        data = HeldOut(prepared.store, tuple(name for name in SPLITS if split in (name, "all")))
+        if not data.store.chunks(*data.splits):
+            raise InputError(f"there are no usable sites to score in split {split!r}")
+        say(f"Scoring on split {split!r}.")
+        scores = {name: {**_score(model, data), "split": split} for name, model in loaded.items()}
+        if staged:
+            from .report import add_realism, write_report
+
+            observed = Profile(data.store.stretches(*data.splits))
+            simulated = {}
+            for name, model in loaded.items():
+                say(f"Simulating from the ancestors with {name}.")
+                simulated[name] = Profile(one_by_one(data.simulated(model, repeats)))
+            add_realism(scores, observed, simulated)
+            write_report(staged, prepared, scores, observed, simulated, repeats)
+    return scores
+
+
+def _load(name: str) -> MutationModel:
+    model = resolve_model(Path(name) if is_model_file(name, Path(name)) else name, {})
+    if not isinstance(model, LearnedModel | ReversibleModel):
+        raise InputError(f"model {name!r} gives no probabilities, so it has no cross-entropy")
+    return model
+
+
+def _any_trained_on(prepared: Prepared, models: dict[str, MutationModel]) -> bool:
+    checksums = {file["sha256"] for file in prepared.facts["files"]}
+    return any(
+        file["sha256"] in checksums
+        for model in models.values()
+        if isinstance(model, LearnedModel)
+        for file in model.card["data"]["files"]
+    )
+
+
+def _score(model: MutationModel, data: HeldOut) -> dict[str, Any]:
+    if isinstance(model, LearnedModel):
+        learned, architecture = model, model.card["settings"]["architecture"]
+    else:
+        # A context-free model's symbol probabilities are read off its own simulations.
+        repeats = min(-(-_SITES_FOR_CLASSICAL // data.store.tally(*data.splits)["sites"]), 5000)
+        learned = context_free_model(lambda: data.simulated(model, repeats))
+        architecture = "classical"
+    losses = block_losses(learned, data.store, *data.splits)
+    return {
+        "cross_entropy": losses.cross_entropy,
+        "interval": ratio_interval(*losses),
+        "sites": losses.site_count,
+        "architecture": architecture,
+        "context": learned.context,
+    }

@@ -1,0 +1,105 @@
+"""Passes, rejection and calibration, through the driver."""
+
+from functools import cache
+
+import numpy as np
+import pytest
+from scipy import stats
+from simulating import event_lengths, letters, one_branch, real_dna, uniform_dna
+
+from evolstm_plugin.alphabet import GAP, LONG_INSERTION, SPELLINGS
+from evolstm_plugin.passes import commit_pass
+from tree_sim.bases import decode, encode
+from tree_sim.engine.lineage import (
+    DELETION,
+    INSERTION,
+    NEUTRAL,
+    PADDING,
+    current_bases,
+    new_lineage,
+)
+from tree_sim.engine.walk import padded
+from tree_sim.models.registry import load_model
+from tree_sim.streams import new_stream
+
+model_named = cache(load_model)
+
+
+@pytest.mark.parametrize("name", ["evolstm", "evolstm-zymoseptoria", "jc69", "hky", "gtr"])
+@pytest.mark.parametrize("root", [real_dna, lambda: uniform_dna(200_000)], ids=["real", "uniform"])
+@pytest.mark.parametrize(("length", "replicates"), [(0.001, 150), (0.03, 10), (1, 1)])
+def test_branch_lengths_are_substitutions_per_site(name, root, length, replicates):
+    segments = one_branch(model_named(name), root(), length, replicates)
+    substitutions = sum(segment.counts[1, 0, 0] for segment in segments)
+    sites = sum(segment.node_lengths.mean() for segment in segments)
+    assert substitutions / sites == pytest.approx(length, rel=0.03)
+
+
+@pytest.mark.parametrize("kind", [INSERTION, DELETION])
+def test_indels_are_as_long_on_a_short_branch_as_on_a_whole_pass(kind):
+    options = {"raw_lengths": True, "log_events": True}
+    short = one_branch(model_named("evolstm"), real_dna(), 0.13, 300, **options)
+    whole = one_branch(model_named("evolstm"), real_dna(), 1, 40, seed=2, **options)
+    counts = [np.bincount(np.minimum(event_lengths(run, kind), 12))[1:] for run in (short, whole)]
+    assert stats.chi2_contingency(counts).pvalue > 0.001
+
+
+@cache
+def many_short_segments():
+    """Segments of 300 bases, all cut in the middle of a CpG."""
+    root = uniform_dna(300 * 2000)
+    root[299::300], root[::300] = ord("C"), ord("G")
+    options = {"raw_lengths": True, "log_events": True, "segment_length": 300}
+    return one_branch(model_named("evolstm"), root, 1, 12, **options)
+
+
+def test_rates_beside_a_cut_are_those_elsewhere():
+    events = np.concatenate([segment.events for segment in many_short_segments()])
+    hits = np.bincount(events[events[:, 1] == 0, 2], minlength=300)
+    assert np.r_[hits[2:50], hits[250:290]].mean() == pytest.approx(hits[50:250].mean(), rel=0.05)
+    assert hits[0] > 3 * hits[50:250].mean()  # that G sees the C across the cut
+
+
+def test_cpg_decay_does_not_depend_on_position_modulo_15():
+    root = uniform_dna(120_000)
+    cpg = np.flatnonzero((root[:-1] == ord("C")) & (root[1:] == ord("G")))
+    decayed = np.zeros(15)
+    for segment in one_branch(model_named("evolstm"), root, 1, 40, raw_lengths=True):
+        child = segment.gapped()[1][segment.columns(0)]
+        decayed += np.bincount(cpg[child[cpg] == ord("T")] % 15, minlength=15)
+    rates = decayed / (40 * np.bincount(cpg % 15))
+    assert 0.03 < rates.mean() < 0.06
+    assert np.abs(rates / rates.mean() - 1).max() < 0.15
+
+
+def test_drawn_roots_are_as_poor_in_cpg_as_real_dna():
+    (segment,) = one_branch(model_named("evolstm"), 100_000, 0)
+    assert 0.01 < segment.sequence(0).tobytes().count(b"CG") / 100_000 < 0.025
+
+
+def after_pass(text, changes, share=1.0, seed=0):
+    stream = new_stream(seed)
+    bases = encode(padded(letters(text)), stream)
+    lineage = new_lineage(bases, PADDING, PADDING + len(text), NEUTRAL, 1, False, stream)
+    sites, symbols = np.array(list(changes), np.int32), np.array(list(changes.values()), np.uint8)
+    commit_pass(lineage, sites + PADDING, symbols, model_named("evolstm").insertions, share)
+    return decode(current_bases(lineage)).tobytes().decode().strip("N")
+
+
+def test_every_symbol_becomes_what_it_spells():
+    for symbol in range(GAP + 1):
+        assert after_pass("ACT", {1: symbol}) == f"A{SPELLINGS[symbol].strip('-')}T"
+
+
+def test_adjacent_changes_are_kept_or_rejected_together():
+    changes = {1: GAP, 2: GAP, 3: 0, 6: 3}
+    results = [after_pass("CCCCCCCC", changes, 0.25, seed) for seed in range(800)]
+    assert set(results) == {"CCCCCCCC", "CACCCC", "CCCCCCTC", "CACCTC"}
+    assert results.count("CCCCCCCC") == pytest.approx(800 * 0.75**2, rel=0.1)
+
+
+def test_a_microsatellite_grows_mostly_by_whole_units():
+    text = "GGT" + "CA" * 20 + "TTG"
+    grown = [after_pass(text, {22: LONG_INSERTION}, seed=seed) for seed in range(300)]
+    assert min(map(len, grown)) >= len(text) + 3
+    assert np.mean([not child[3:-3].replace("CA", "") for child in grown]) > 0.55

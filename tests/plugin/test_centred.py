@@ -1,0 +1,200 @@
+"""The tables against the Keras network, and the thinning sampler against a site-by-site one."""
+
+from functools import cache
+
+import numpy as np
+import pytest
+from scipy import special, stats
+from simulating import real_dna
+
+from evolstm_plugin.alphabet import FATES, GAP, KEPT, LONGEST_INDEL, SYMBOLS
+from evolstm_plugin.centred import forward, sampler
+from evolstm_plugin.centred.candidates import draw_candidates, with_group_bounds
+from evolstm_plugin.centred.features import features
+from evolstm_plugin.centred.packed import pack
+from evolstm_plugin.centred.tables import build_tables, find_bounds
+from evolstm_plugin.settings import Settings
+from evolstm_plugin.shipped import primates, zymoseptoria
+from evolstm_plugin.training.centred_network import ShortLSTM
+from evolstm_plugin.training.loop import build_network, named_weights
+from tree_sim.bases import UNKNOWN, encode
+from tree_sim.engine.walk import padded
+from tree_sim.streams import new_stream
+
+
+def network_inputs(bases, fates, sites, radius):
+    window, history, slip = features(bases, fates, sites, radius)
+    zeros = np.zeros(len(sites), np.float32)
+    offsets = {"length_offset": zeros, "sampling_offset": zeros}
+    return {"window": window, "history": history, "slip": slip, **offsets}
+
+
+def keras_network(settings, weights=None):
+    network = build_network(settings, unit_length=0.03)
+    blank = np.zeros(100, np.uint8)
+    network(network_inputs(blank, blank, np.array([50]), settings.context // 2))
+    rng = np.random.default_rng(0)
+    for layer in network.layers:
+        layer.set_weights(
+            [
+                weights[f"{layer.name}.{index}"] if weights else old + rng.normal(0, 0.2, old.shape)
+                for index, old in enumerate(layer.get_weights())
+            ]
+        )
+    return network
+
+
+@cache
+def network_and_tables(name):
+    """A shipped model, or a random network with that much context."""
+    if name in (primates, zymoseptoria):
+        model = name()
+        network = keras_network(Settings(**model.card["settings"]), model.arrays)
+        return network, model.tables, model.arrays["bounds"]
+    network = keras_network(Settings(context=name, units=16, width=16))
+    weights = named_weights(network)
+    return network, build_tables(weights, name // 2), find_bounds(weights, name // 2)
+
+
+def test_the_prefix_sharing_lstm_is_an_ordinary_lstm():
+    import keras
+
+    letters = np.random.default_rng(0).integers(4, size=(50, 8)).astype(np.int32)
+    fast, plain = ShortLSTM(16, "fast"), keras.layers.LSTM(16)
+    plain.build((None, 8, 4))
+    plain.set_weights(fast.get_weights())
+    assert np.abs(fast(letters) - plain(np.eye(4)[letters])).max() < 1e-5
+
+
+@pytest.mark.parametrize("name", [primates, zymoseptoria, 1, 9])
+def test_the_tables_give_the_networks_probabilities(name):
+    network, tables, _ = network_and_tables(name)
+    rng = np.random.default_rng(1)
+    bases = encode(real_dna()[:20_000], new_stream()) & np.uint8(3)
+    fates = np.repeat(rng.choice(4, 10_000, p=[0.8, 0.06, 0.1, 0.04]), rng.geometric(0.4, 10_000))
+    fates = fates[:20_000].astype(np.uint8)
+    fates[:50] = KEPT
+    sites = np.arange(100, 19_900)
+    expected = np.exp(network(network_inputs(bases, fates, sites, tables.radius)))
+    assert np.abs(forward.probabilities(tables, bases, fates, sites) - expected).max() < 1e-5
+
+
+@pytest.mark.parametrize("name", [primates, zymoseptoria, 9])
+def test_the_bounds_are_the_maxima_over_every_context(name):
+    _, tables, bounds = network_and_tables(name)
+    far = np.arange(64)
+    for centre in [
+        0,
+        4**9 - 1,
+        bounds.argmax(),
+        *np.random.default_rng(2).integers(4**9, size=300),
+    ]:
+        left = tables.left[far + 64 * (centre % 1024)]
+        right = tables.right[(centre >> 8) + 1024 * far]
+        logits = np.maximum(left[:, np.newaxis] + right, 0) @ tables.rate + tables.rate_bias
+        highest = 256 * special.expit(logits.max())
+        assert bounds[centre] * 0.998 <= highest <= int(bounds[centre]) + 1
+
+
+def test_sites_become_candidates_independently_at_their_bounds():
+    rng = np.random.default_rng(4)
+    bounds = rng.choice([0, 3, 40, 255], 4**9, p=[0.5, 0.3, 0.19, 0.01]).astype(np.uint8)
+    bases = rng.integers(4, size=2_000_000).astype(np.uint8)
+    picked = np.zeros(len(bases), bool)
+    picked[draw_candidates(with_group_bounds(bounds), pack(bases), new_stream())] = True
+    centres = np.lib.stride_tricks.sliding_window_view(bases, 9) @ 4 ** np.arange(9)
+    chances, picked = (bounds[centres[50:-50]] + 1.0) / 256, picked[54:-54]
+    assert picked[chances == 1].all()
+    for after_pick in (False, True):
+        for chance in np.unique(chances)[:-1]:
+            sample = picked[(chances == chance) & (np.roll(picked, 1) == after_pick)]
+            assert stats.binomtest(int(sample.sum()), len(sample), chance).pvalue > 0.001
+
+
+def test_a_groups_bound_covers_its_four_sites_in_any_context():
+    bounds = primates().bounds
+    twelves = np.random.default_rng(5).integers(4**12, size=500_000)
+    none = np.prod([(255.0 - bounds.sites[(twelves >> 2 * i) % 4**9]) / 256 for i in range(4)], 0)
+    assert (1 - none <= (bounds.groups[(twelves >> 4) % 4**8] + 1.0) / 256).all()
+
+
+def plain_passes(tables, bases, copies, rng):
+    """Site by site, with every probability computed, for many copies of one sequence at once."""
+    tiled, fates = np.tile(bases, copies), np.zeros(len(bases) * copies, np.uint8)
+    symbols = np.tile(bases & 3, (copies, 1))
+    for site in np.flatnonzero(bases & UNKNOWN == 0):
+        places = site + len(bases) * np.arange(copies)
+        cumulative = forward.probabilities(tables, tiled, fates, places).cumsum(axis=1)
+        symbols[:, site] = (cumulative < rng.random((copies, 1)) * cumulative[:, -1:]).sum(axis=1)
+        fates[places] = FATES[bases[site] & 3, symbols[:, site]]
+    return symbols
+
+
+def fast_passes(tables, bounds, bases, copies):
+    tiled = np.tile(bases, copies)
+    sites, drawn = sampler.draw_pass(tables, with_group_bounds(bounds), tiled, new_stream("fast"))
+    symbols = tiled & 3
+    symbols[sites] = drawn
+    return symbols.reshape(copies, -1)
+
+
+def same_distribution(first, second):
+    counts = np.array(
+        [
+            np.bincount(x.ravel(), minlength=1 + max(first.max(), second.max()))
+            for x in (first, second)
+        ]
+    )
+    common = counts.sum(axis=0) >= 20
+    assert common.sum() >= 4
+    return stats.chi2_contingency(counts[:, common]).pvalue
+
+
+@pytest.mark.parametrize(("name", "copies"), [(primates, 60_000), (9, 20_000)])
+def test_the_fast_sampler_draws_as_the_plain_one_does(name, copies):
+    _, tables, bounds = network_and_tables(name)
+    text = b"ACGTTCGAAAAAAAAAAACGCATCACACACACACGGNNNCGTAGCTTACGNACGTAGGCATTGC"
+    bases = encode(padded(np.frombuffer(text, np.uint8)), new_stream())
+    plain = plain_passes(tables, bases, copies, np.random.default_rng(3)).astype(int)
+    fast = fast_passes(tables, bounds, bases, copies).astype(int)
+    unknown = bases & UNKNOWN != 0
+    assert (fast[:, unknown] == bases[unknown] & 3).all()
+    beside_unknown = ~unknown & (np.roll(unknown, 1) | np.roll(unknown, -1))
+
+    def views(symbols):
+        fates = FATES[bases & 3, symbols].astype(int)
+        by_site = symbols + SYMBOLS * np.arange(len(bases))
+        yield by_site[:, ~unknown]
+        yield by_site[:, beside_unknown]
+        yield by_site[np.roll(fates, 1, axis=1) != KEPT]
+        # What follows each kind of event, at each distance within the decoder's memory and past it.
+        yield np.concatenate(
+            [
+                (16 * lag + 4 * np.roll(fates, lag, axis=1) + fates)[
+                    np.roll(fates, lag, axis=1) != KEPT
+                ]
+                for lag in range(1, 10)
+            ]
+        )
+
+    for first, second in zip(views(plain), views(fast), strict=True):
+        assert same_distribution(first, second) > 0.001
+    # The test has the power to see bounds that are too low.
+    assert (
+        same_distribution(
+            next(views(plain)),
+            next(views(fast_passes(tables, bounds // 3, bases, copies).astype(int))),
+        )
+        < 1e-6
+    )
+
+
+def test_deletions_stop_at_the_cap():
+    model = primates()
+    weights = model.arrays | {
+        "stretch.0": np.where(np.arange(129)[:, None] > 0, 30, 0).astype(np.float32)
+    }
+    bases = encode(padded(real_dna()), new_stream())
+    sites, symbols = sampler.draw_pass(build_tables(weights, 7), model.bounds, bases, new_stream())
+    starts = np.flatnonzero(np.diff(sites[symbols == GAP], prepend=-1, append=-1) != 1)
+    assert np.diff(starts).max() == LONGEST_INDEL
