@@ -1,6 +1,6 @@
 """Move the root's features to a node: each spans its first to its last surviving base."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -17,15 +17,12 @@ from .probs import read_probs, with_probs
 
 
 class Lifted(NamedTuple):
-    """A surviving record, and its place in the node."""
+    """The surviving records, whose own places are still the root's, and their new places."""
 
-    record: Record
-    contig: int
-    start: int
-    stop: int
-    # What changed in the other columns, if anything.
-    phase_and_attributes: tuple[str, str] | None = None
-    extra: tuple[str, ...] | None = None
+    records: Sequence[Record] = ()
+    contigs: Sequence[int] = ()
+    starts: Sequence[int] = ()
+    stops: Sequence[int] = ()
 
 
 class Liftover:
@@ -44,23 +41,26 @@ class Liftover:
         self._stops = self._starts + self._blocks[:, 2]
         self._shifts = self._blocks[:, 1] - self._starts
 
-    def lift(self, features: Features) -> Iterator[Lifted]:
+    def lift(self, features: Features) -> Lifted:
         """The features that still have a base, in their order."""
-        moves = self._moves(features.places[:, 0], features.places[:, 1:]).tolist()
-        for index, contig, start, stop, lost_left, lost_right, first, last in moves:
-            record = features.records[index]
-            if isinstance(record, BedInterval):
-                extra = self._bed_columns(record, contig, start, stop)
-                yield Lifted(record, contig, start, stop, extra=extra)
-            elif first == last and not (lost_left or lost_right):
-                yield Lifted(record, contig, start, stop)
-            else:
-                phase = record.phase
-                if phase.isdecimal():
-                    lost = lost_right if record.strand == "-" else lost_left
-                    phase = str((int(phase) - lost) % 3)
-                attributes = self._attributes(record, contig, self._blocks[first : last + 1])
-                yield Lifted(record, contig, start, stop, (phase, attributes))
+        moves = self._moves(features.places[:, 0], features.places[:, 1:])
+        kept, contigs, starts, stops = moves[:, :4].T.tolist()
+        records = [features.records[index] for index in kept]
+        if features.suffix == ".bed":
+            touched = np.flatnonzero([_has_thick_part(record) for record in records])
+        else:
+            touched = np.flatnonzero(moves[:, 4] | moves[:, 5] | moves[:, 7] - moves[:, 6])
+        for row, *move in np.column_stack([touched, moves[touched, 1:]]).tolist():
+            contig, start, stop, lost_left, lost_right, first, last = move
+            if isinstance(record := records[row], BedInterval):
+                records[row] = record._replace(extra=self._bed_columns(record, contig, start, stop))
+                continue
+            if (phase := record.phase).isdecimal():
+                lost = lost_right if record.strand == "-" else lost_left
+                phase = str((int(phase) - lost) % 3)
+            attributes = self._attributes(record, contig, self._blocks[first : last + 1])
+            records[row] = record._replace(phase=phase, attributes=attributes)
+        return Lifted(records, contigs, starts, stops)
 
     def _moves(self, contigs: Ints, spans: Ints) -> Ints:
         """A row for each surviving span: index, contig, new ends, bases lost at each, blocks."""
@@ -89,12 +89,7 @@ class Liftover:
     ) -> tuple[str, ...]:
         """The thick part and the blocks of a full BED are positions too."""
         extra = record.extra
-        if len(extra) < 5 or not (extra[3].isdecimal() and extra[4].isdecimal()):
-            return extra
-        thick = int(extra[3]), int(extra[4])
-        if not record.start <= thick[0] <= thick[1] <= record.stop:
-            return extra
-        spans = np.array([thick, *_bed_blocks(record)])
+        spans = np.array([(int(extra[3]), int(extra[4])), *_bed_blocks(record)])
         moves = self._moves(np.full(len(spans), contig), spans).tolist()
         ends = {index: [low, high] for index, _, low, high, *_ in moves}
         columns = list(extra)
@@ -109,6 +104,13 @@ class Liftover:
                 "".join(f"{low - start}," for low, _ in blocks),
             ]
         return tuple(columns)
+
+
+def _has_thick_part(record: Record) -> bool:
+    cells = record.extra[3:5] if isinstance(record, BedInterval) else ()
+    if len(cells) < 2 or not all(map(str.isdecimal, cells)):
+        return False
+    return record.start <= int(cells[0]) <= int(cells[1]) <= record.stop
 
 
 def _bed_blocks(record: BedInterval) -> list[tuple[int, int]]:

@@ -12,7 +12,8 @@ from ..readers.gff import GffRecord
 CONSTRAINED_KINDS = ("CDS", "UTR", "NXE", "NGE")
 
 _PROBS, _MEAN = (
-    re.compile(rf'((?:^|;)\s*{key}(?:\s*=\s*|\s+)"*)([^";]*)', re.I) for key in ("probs", "avgprob")
+    re.compile(rf'((?:^"?|;)\s*{key}(?:\s*=\s*|\s+)"*)([^";]*)', re.I)
+    for key in ("probs", "avgprob")
 )
 
 

@@ -9,7 +9,7 @@ from ..names import safe_names
 from ..readers.gff import GffRecord
 from ..results import Result
 from ..writers.destination import Destination
-from .features import Features
+from .features import Features, Record
 from .lifting import Lifted, Liftover
 
 _GFF3_ATTRIBUTE = re.compile(r"\w+=")
@@ -26,37 +26,26 @@ def write_annotations(
         liftover = Liftover(result, node)
         for index, features in enumerate(annotations):
             number = f".{index + 1}" if suffixes.count(features.suffix) > 1 else ""
-            lifted = list(liftover.lift(features))
+            lifted = liftover.lift(features)
             name = f"annotations/{stem}{number}{features.suffix}"
             destination.write(name, feature_pieces(result, lifted))
-            dropped[result.tree.names[node]] += len(features.records) - len(lifted)
+            dropped[result.tree.names[node]] += len(features.records) - len(lifted.records)
     return dropped
 
 
-def feature_pieces(result: Result, lifted: Sequence[Lifted]) -> Iterator[bytes]:
-    attributes = (r.attributes for r, *_ in lifted if isinstance(r, GffRecord))
+def feature_pieces(result: Result, lifted: Lifted) -> Iterator[bytes]:
+    attributes = (r.attributes for r in lifted.records if isinstance(r, GffRecord))
     if _GFF3_ATTRIBUTE.match(next((text for text in attributes if len(text) > 1), "")):
         yield b"##gff-version 3\n"
     names = [contig.name for contig in result.contigs]
-    lines = (_line(names, *feature) for feature in lifted)
+    lines = map(_line, lifted.records, map(names.__getitem__, lifted.contigs), *lifted[2:])
     while piece := "".join(islice(lines, _LINES_A_PIECE)):
         yield piece.encode()
 
 
-def _line(
-    names: list[str],
-    record: object,
-    contig: int,
-    start: int,
-    stop: int,
-    changed: tuple[str, str] | None,
-    extra: tuple[str, ...] | None,
-) -> str:
+def _line(record: Record, contig: str, start: int, stop: int) -> str:
     if not isinstance(record, GffRecord):
-        return "\t".join([names[contig], str(start), str(stop), *(extra or ())]) + "\n"
-    phase, attributes = changed or (record.phase, record.attributes)
-    line = (
-        f"{names[contig]}\t{record.source}\t{record.kind}\t{start + 1}\t{stop}\t"
-        f"{record.score}\t{record.strand}\t{phase}"
-    )
+        return "\t".join([contig, str(start), str(stop), *record.extra]) + "\n"
+    _, source, kind, _, _, score, strand, phase, attributes, _ = record
+    line = f"{contig}\t{source}\t{kind}\t{start + 1}\t{stop}\t{score}\t{strand}\t{phase}"
     return f"{line}\t{attributes}\n" if attributes else f"{line}\n"

@@ -115,8 +115,7 @@ def step(
 
     def reseed(job: Job) -> None:
         # A driver may pass one seed to every step, and no two may share their mutations.
-        if request.settings.seed is not None:
-            job.reseed(*written, job.root and job.root.checksum)
+        job.reseed(*written, job.root and job.root.checksum)
 
     return run_to_folder(request, write, ["maf", "sequences"], progress, reseed)
 

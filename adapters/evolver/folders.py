@@ -75,16 +75,17 @@ def write_genome(
         headers = [prefix + c.name if c.node_lengths[node] else None for c in result.contigs]
         destination.write(file, genome_pieces(result, node, headers))
     destination.write(_STATS_SINCE_ROOT, [stats_text(stats_since_root)])
-    files: dict[str, list[Lifted]] = {"annots.gff": []}
+    files = {"annots.gff": Lifted()}
     if annotations:
         liftover = Liftover(result, node)
         for features in annotations:
             file = "annots.bed" if features.suffix == ".bed" else "annots.gff"
-            files[file] = list(liftover.lift(features))
+            files[file] = liftover.lift(features)
     for file, lifted in files.items():
         destination.write(file, feature_pieces(result, lifted))
     _write_beds(result, name, files["annots.gff"], destination)
-    return sum(len(features.records) for features in annotations) - sum(map(len, files.values()))
+    kept = sum(len(lifted.records) for lifted in files.values())
+    return sum(len(features.records) for features in annotations) - kept
 
 
 def write_branch(result: Result, node: int, maf_name: str, destination: Destination) -> None:
@@ -95,13 +96,11 @@ def write_branch(result: Result, node: int, maf_name: str, destination: Destinat
         destination.write(f"stats/merged_{span}.stats.txt", [text])
 
 
-def _write_beds(
-    result: Result, name: str, lifted: Sequence[Lifted], destination: Destination
-) -> None:
+def _write_beds(result: Result, name: str, lifted: Lifted, destination: Destination) -> None:
     """One file for each type, with the MAF's row names, as mafComparator needs them."""
     sources = [f"{name}.{contig.name}" for contig in result.contigs]
     lines = defaultdict(list)
-    for record, contig, start, stop, _, _ in lifted:
+    for record, contig, start, stop in zip(*lifted, strict=True):
         if isinstance(record, GffRecord):
             kind = record.kind
             lines[kind].append(f"{sources[contig]}\t{start}\t{stop}\t{kind}\t0\t{record.strand}\n")

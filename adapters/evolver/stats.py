@@ -38,11 +38,11 @@ def read_stats(path: Path) -> Counter[str]:
     stats: Counter[str] = Counter()
     for number, line in text_lines(path):
         if text := line.partition("#")[0].strip():
-            key, _, count = text.rpartition(";")
-            if not (key and count.strip().removeprefix("-").isdecimal()):
+            *key, count = map(str.strip, text.split(";"))
+            if not (key and all(key[:2]) and count.removeprefix("-").isdecimal()):
                 raise InputError(
                     f"{path}, line {number}: not Evolver's stats: expected a key, a semicolon "
                     f"and a whole number, but found {text[:60]!r}"
                 )
-            stats[key] += int(count)
+            stats[";".join(key)] += int(count)
     return stats

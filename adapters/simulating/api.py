@@ -86,7 +86,7 @@ def run_to_folder(
         totals = _write_results(job, stage, room, write, progress)
     if not any(totals.values()):
         _log.warning("Nothing changed: every row is the root. Are the branch lengths too short?")
-    return Summary(out, job.seed, len(job.simulations) * len(job.replicates), **totals)
+    return Summary(out, job.given_seed, len(job.simulations) * len(job.replicates), **totals)
 
 
 def _checked_job(request: Request, spool_folder: Path | None) -> Job:

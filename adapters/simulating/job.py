@@ -52,6 +52,7 @@ class Job:
             raise UsageError("no root was given: pass --root FASTA, or --length N to draw one")
         _check_together(settings)
         self.seed = secrets.randbelow(2**31) if settings.seed is None else settings.seed
+        self.given_seed = self.seed
         self.settings, self._spool_folder = settings, spool_folder
         self.replicates = range(
             settings.first_replicate, settings.first_replicate + settings.replicates
@@ -108,7 +109,7 @@ class Job:
 
     def reseed(self, *labels: object) -> None:
         """Give a job of one tree a seed that follows from its own and from the labels."""
-        self.seed = stream_key(self.seed, *labels)
+        self.seed = stream_key(self.given_seed, *labels)
         self.simulations = [replace(self.simulations[0], seed=self.seed)]
 
     def results(

@@ -84,6 +84,7 @@ def describe_run(
     return {
         "format-version": FORMAT_VERSION,
         "seed": job.seed,
+        **({"given-seed": job.given_seed} if job.given_seed != job.seed else {}),
         "settings": json.loads(json.dumps(_dashed(settings), default=plain_value)),
         "versions": _versions(),
         "inputs": _input_checksums(job),

@@ -103,8 +103,10 @@ def _stretches(blocks: Ints, length: int) -> Iterator[tuple[int, int, int, Cigar
 
 def _cut(blocks: Ints) -> tuple[Ints, Ints]:
     """The blocks, split where a record starts, and the first of each record."""
-    before = np.cumsum(blocks[:, 2]) - blocks[:, 2]
     total = int(blocks[:, 2].sum())
+    if total <= PAIRS_A_RECORD:
+        return blocks, np.zeros(1, np.int64)
+    before = np.cumsum(blocks[:, 2]) - blocks[:, 2]
     cuts = np.arange(PAIRS_A_RECORD, total - 1, PAIRS_A_RECORD)
     cuts += np.isin(cuts, before)  # so that a record seldom ends in an indel
     starts = np.union1d(before, cuts)

@@ -19,6 +19,7 @@ from written_files import contents, fasta, maf_blocks, random_dna, wrapped_fasta
 import evolstm_adapters as evolstm
 from evolstm_adapters.cli.main import main
 from evolstm_adapters.evolver import api
+from evolstm_adapters.evolver.stats import read_stats
 from evolstm_adapters.readers.trees import read_trees
 
 MODEL = {"model": "jc69", "model_options": MANY_INDELS, "seed": 1}
@@ -258,6 +259,23 @@ def test_one_seed_gives_each_step_its_own_mutations_and_the_same_ones_again(tmp_
     assert len(changed[0]) > 200
     assert max(len(changed[0] & other) for other in changed[1:3]) < 30
     assert contents(tmp_path / "b") == contents(tmp_path / "other/b")
+
+
+def test_the_seed_that_a_step_draws_repeats_it(tmp_path):
+    parent = make_root(tmp_path / "a")
+    seed = api.step(parent, tmp_path / "b", 0.1, model="jc69").seed
+    api.step(parent, tmp_path / "again/b", 0.1, model="jc69", seed=seed)
+    assert contents(tmp_path / "b") == contents(tmp_path / "again/b")
+    assert yaml.safe_load((tmp_path / "b/run.yaml").read_text())["given-seed"] == seed
+
+
+def test_stats_are_added_up_and_checked(tmp_path):
+    path = tmp_path / "stats.txt"
+    path.write_bytes(b"EV_ACCEPTS;Copy;2\r\n\r\nEV_ACCEPTS; Copy ;3 # more\r\n")
+    assert read_stats(path) == {"EV_ACCEPTS;Copy": 5}
+    path.write_text("\nEV_ACCEPTS;Copy;many\n")
+    with pytest.raises(evolstm.InputError, match="line 2"):
+        read_stats(path)
 
 
 def test_a_root_with_no_fasta_gets_the_command_that_makes_one(cli):
