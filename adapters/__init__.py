@@ -13,13 +13,33 @@ from tree_sim.errors import InputError
 
 if TYPE_CHECKING:
     from .benchmarking.api import benchmark
+    from .learning.evaluate import evaluate
+    from .learning.source import Source
+    from .learning.train import train
     from .results import Result
     from .scoring.api import score
     from .simulating.api import Summary, simulate, simulate_many, simulate_to_folder
 
-__all__ = ["InputError", "Result", "Summary", "simulate", "simulate_many", "simulate_to_folder"]
-__all__ += ["benchmark", "score"]
-_MODULES = {"benchmark": ".benchmarking.api", "score": ".scoring.api"}
+__all__ = [
+    "InputError",
+    "Result",
+    "Source",
+    "Summary",
+    "benchmark",
+    "evaluate",
+    "score",
+    "simulate",
+    "simulate_many",
+    "simulate_to_folder",
+    "train",
+]
+_MODULES = {
+    "Source": ".learning.source",
+    "benchmark": ".benchmarking.api",
+    "evaluate": ".learning.evaluate",
+    "score": ".scoring.api",
+    "train": ".learning.train",
+}
 
 
 def __getattr__(name: str) -> object:

@@ -1,5 +1,6 @@
 """The container of model files and checkpoints: a zip of plain arrays and one JSON header."""
 
+import hashlib
 import json
 import zipfile
 import zlib
@@ -16,6 +17,14 @@ Arrays = dict[str, NDArray[Any]]
 FORMAT, FORMAT_VERSION = "evolstm-model", 1
 _HEADER = "header.json"
 _MOST_BYTES = 2**32
+
+
+def fingerprint(arrays: Arrays) -> str:
+    digest = hashlib.sha256()
+    for name, array in sorted(arrays.items()):
+        digest.update(f"{name}{array.shape}{array.dtype.str}".encode())
+        digest.update(array.tobytes())
+    return digest.hexdigest()
 
 
 def write_archive(path: Path, header: dict[str, Any], arrays: Arrays) -> None:

@@ -4,6 +4,8 @@ A pass is not a fixed number of substitutions: CpGs run down, and uniform DNA ha
 pilot on a sample of the root measures the curve, in stages of 1, 2, 4, ... passes.
 """
 
+import math
+
 import numpy as np
 
 from tree_sim.arrays import Bytes, Floats
@@ -23,17 +25,16 @@ from tree_sim.models.interface import MutationModel
 from tree_sim.streams import new_stream
 
 _PIECE = 2**16
-_SUBSTITUTIONS_PER_STAGE = 20_000  # for a standard error of 0.7%
-_FEWEST_PIECES = 4
 _LAST_DEPTH = 1.0  # by here the rate has settled
 
 
 def passes_at_depths(
-    model: MutationModel, unit_length: float, sample: Bytes, depths: Floats, seed: int
+    model: MutationModel, sites_per_stage: float, sample: Bytes, depths: Floats, seed: int
 ) -> Floats:
+    """A stage reads about `sites_per_stage` sites, and never fewer than a tenth of that a pass."""
+
     def pieces_for(passes: int) -> int:
-        sites = _SUBSTITUTIONS_PER_STAGE / (unit_length * passes)
-        return min(max(round(sites / _PIECE), _FEWEST_PIECES), 256)
+        return min(math.ceil(sites_per_stage / min(passes, 10) / _PIECE), 256)
 
     lineages = []
     for index, letters in enumerate(np.resize(sample, (pieces_for(1), _PIECE))):

@@ -26,6 +26,9 @@ _SCORED_AT_ONCE = 2**12
 class LearnedModel(MutationModel):
     """Its unit is the pass: one reading of the sequence, as long as the training branches."""
 
+    #: Counted in each stage of calibration; this many give a standard error of 0.7%.
+    pilot_substitutions = 20_000
+
     def __init__(self, card: Card, arrays: Arrays) -> None:
         self.card, self.arrays = card, arrays
         self.context: int = card["settings"]["context"]
@@ -51,7 +54,9 @@ class LearnedModel(MutationModel):
         return np.log(np.maximum(likelihoods, 1e-30))
 
     def calibrate(self, root_sample: Bytes, depths: Floats, seed: int) -> Floats:
-        return passes_at_depths(self, self.unit_length, root_sample, depths, seed)
+        return passes_at_depths(
+            self, self.pilot_substitutions / self.unit_length, root_sample, depths, seed
+        )
 
     def describe(self) -> dict[str, object]:
         return self.card

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from tree_sim.errors import InputError
 
-from .archive import Arrays, read_archive, write_archive
+from .archive import Arrays, fingerprint, read_archive, write_archive
 from .centred.model import CentredModel
 from .learned import Card, LearnedModel
 from .paper.table import TableModel
@@ -25,7 +25,7 @@ def make_model(card: Card, arrays: Arrays) -> LearnedModel:
 
 
 def save_model_file(model: LearnedModel, path: Path) -> None:
-    write_archive(path, {"card": model.card, "contents": _fingerprint(model.arrays)}, model.arrays)
+    write_archive(path, {"card": model.card, "contents": fingerprint(model.arrays)}, model.arrays)
 
 
 def load_model_file(path: Path | str) -> LearnedModel:
@@ -33,7 +33,7 @@ def load_model_file(path: Path | str) -> LearnedModel:
     if "card" not in header:
         raise InputError(f"{path}: is a training checkpoint, not a finished model")
     # The kernels trust the arrays' shapes and the sampler's bounds.
-    if header.get("contents") != _fingerprint(arrays):
+    if header.get("contents") != fingerprint(arrays):
         raise InputError(f"{path}: its arrays are not the ones it was saved with")
     with Path(path).open("rb") as file:
         checksum = hashlib.file_digest(file, "sha256").hexdigest()
@@ -41,11 +41,3 @@ def load_model_file(path: Path | str) -> LearnedModel:
         return make_model({**header["card"], "sha256": checksum}, arrays)
     except (KeyError, TypeError) as error:
         raise InputError(f"{path}: the model's card lacks {error}") from None
-
-
-def _fingerprint(arrays: Arrays) -> str:
-    digest = hashlib.sha256()
-    for name, array in sorted(arrays.items()):
-        digest.update(f"{name}{array.shape}{array.dtype.str}".encode())
-        digest.update(array.tobytes())
-    return digest.hexdigest()

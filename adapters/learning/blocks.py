@@ -29,7 +29,7 @@ class Block(NamedTuple):
     def positions(self) -> Ints:
         """Each column's forward position in the reference; a gap takes its neighbour's."""
         row = self.reference
-        bases = np.maximum(np.cumsum(np.frombuffer(row.text, np.uint8) != ord("-")) - 1, 0)
+        bases: Ints = np.maximum(np.cumsum(np.frombuffer(row.text, np.uint8) != ord("-")) - 1, 0)
         return row.start + bases if row.strand == "+" else row.source_size - 1 - row.start - bases
 
 

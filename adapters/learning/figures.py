@@ -77,7 +77,7 @@ def drill_down(observed: Profile, simulated: Profile) -> Figure:
         word = mutation.old
         row[0].set_ylabel(f"{mutation}, following the {rank}", fontsize=9)
         for flank, axes in enumerate(row, 1):
-            ends = (slice(None), *inner, slice(None))
+            ends: Any = (slice(None), *inner, slice(None))
             x, y = (1000 * p.rates(mutation, flank)[ends].ravel() for p in (observed, simulated))
             _scatter(axes, x, y, f"x{word}y")
             seen = np.argsort(y)[: max(np.isfinite(y).sum(), 1)]

@@ -73,7 +73,7 @@ def _pick_sites(bounds: Bounds, words: Words, groups: Ints32, stream: Stream, si
         bits = np.int64(random_bits(stream))
         # In units of 2**-32: one less the draw, and the chance of no candidate so far.
         rest = 2**32 - ((bits & 0xFFFFFFFF) * (bounds.groups[bases >> 4 & 0xFFFF] + 1) >> 8)
-        none = 2**32
+        none = np.int64(2**32)
         for offset in range(_GROUP):
             bound = np.int64(bounds.sites[bases >> 2 * offset & CENTRE_MASK])
             is_later = rest > none

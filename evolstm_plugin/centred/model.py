@@ -1,42 +1,42 @@
 """The centred network as a mutation model."""
 
 import threading
-from functools import cached_property
-from typing import Any
 
 from tree_sim.arrays import Floats32, Ints
 from tree_sim.engine.lineage import Lineage
 
+from ..archive import Arrays, fingerprint
 from ..data.pairs import Sites
-from ..learned import LearnedModel
+from ..learned import Card, LearnedModel
 from . import forward, sampler
 from .candidates import Bounds, with_group_bounds
 from .tables import Tables, build_tables
 
+# Tables are far larger than the weights, and outlive a model object: a cluster's worker gets a
+# new copy of the model with every task, and a Python session loads one for every call.
+_built: dict[str, tuple[Tables, Bounds]] = {}
 _building = threading.Lock()
+_MOST_KEPT = 8
 
 
 class CentredModel(LearnedModel):
-    _tables: Tables | None = None
+    def __init__(self, card: Card, arrays: Arrays) -> None:
+        super().__init__(card, arrays)
+        self._fingerprint = fingerprint(arrays)
 
-    @property
-    def tables(self) -> Tables:
-        """Built on first use, once for all threads."""
-        if self._tables is None:
-            with _building:
-                self._tables = self._tables or build_tables(self.arrays, self.context // 2)
-        return self._tables
-
-    @cached_property
-    def bounds(self) -> Bounds:
-        return with_group_bounds(self.arrays["bounds"])
-
-    def __getstate__(self) -> dict[str, Any]:
-        """A cluster's workers rebuild the tables, which are far larger than the weights."""
-        return {**self.__dict__, "_tables": None}
+    def prepared(self) -> tuple[Tables, Bounds]:
+        if found := _built.get(self._fingerprint):
+            return found
+        with _building:
+            if self._fingerprint not in _built:
+                if len(_built) >= _MOST_KEPT:
+                    del _built[next(iter(_built))]
+                tables = build_tables(self.arrays, self.context // 2)
+                _built[self._fingerprint] = tables, with_group_bounds(self.arrays["bounds"])
+            return _built[self._fingerprint]
 
     def evolve(self, lineage: Lineage, amount: float) -> None:
-        sampler.evolve(lineage, self.tables, self.bounds, self.insertions, amount)
+        sampler.evolve(lineage, *self.prepared(), self.insertions, amount)
 
     def probabilities(self, sites: Sites, chosen: Ints) -> Floats32:
-        return forward.probabilities(self.tables, sites.bases, sites.fates, chosen)
+        return forward.probabilities(self.prepared()[0], sites.bases, sites.fates, chosen)

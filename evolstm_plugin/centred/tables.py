@@ -39,7 +39,7 @@ def build_tables(weights: Arrays, radius: int) -> Tables:
     left, right = (_side_table(weights, side, radius, SIDE) for side in ("left", "right"))
     heads = np.hstack([weights["decoder_projection.0"], _padded(weights["clustering.0"], LANES)])
     width = left.shape[1]
-    bias = np.append(np.zeros(width), _padded(weights["clustering.1"], LANES))
+    bias = np.pad(_padded(weights["clustering.1"], LANES), (width, 0))
     decoded = _lstm_table(weights, "decoder", heads, bias, HISTORY, first_is_lowest=True)
     clustering = np.exp(decoded[:, width : width + 2], dtype=np.float64).astype(np.float32)
     clustering[0] = 1, 0

@@ -16,6 +16,8 @@ State = tuple[Floats32, Floats32]
 class WindowModel(DenseModel):
     """The seq2seq EvoLSTM or, if the file holds no decoder, the biLSTM."""
 
+    pilot_substitutions = 8000  # each costs thousands of times what the default model's do
+
     def probabilities(self, sites: Sites, chosen: Ints) -> Floats32:
         size = self.context
         windows, rows = np.unique(chosen // size, return_inverse=True)
@@ -40,7 +42,8 @@ class WindowModel(DenseModel):
         not, the window is drawn again from the same random numbers, until all agree.
         """
         shape = (-(-len(bases) // self.context), self.context)
-        windows, frozen, noise = (np.resize(track, shape) for track in (bases, unknown, draws))
+        windows, frozen = np.resize(bases, shape), np.resize(unknown, shape)
+        noise = np.resize(draws, shape)
         symbols = windows.copy()
         carried = np.roll(windows[:, -1], 1)
         stale = np.arange(len(windows))

@@ -50,7 +50,7 @@ def network_and_tables(name):
     if name in (primates, zymoseptoria):
         model = name()
         network = keras_network(Settings(**model.card["settings"]), model.arrays)
-        return network, model.tables, model.arrays["bounds"]
+        return network, model.prepared()[0], model.arrays["bounds"]
     network = keras_network(Settings(context=name, units=16, width=16))
     weights = named_weights(network)
     return network, build_tables(weights, name // 2), find_bounds(weights, name // 2)
@@ -112,7 +112,7 @@ def test_sites_become_candidates_independently_at_their_bounds():
 
 
 def test_a_groups_bound_covers_its_four_sites_in_any_context():
-    bounds = primates().bounds
+    bounds = primates().prepared()[1]
     twelves = np.random.default_rng(5).integers(4**12, size=500_000)
     none = np.prod([(255.0 - bounds.sites[(twelves >> 2 * i) % 4**9]) / 256 for i in range(4)], 0)
     assert (1 - none <= (bounds.groups[(twelves >> 4) % 4**8] + 1.0) / 256).all()
@@ -195,6 +195,8 @@ def test_deletions_stop_at_the_cap():
         "stretch.0": np.where(np.arange(129)[:, None] > 0, 30, 0).astype(np.float32)
     }
     bases = encode(padded(real_dna()), new_stream())
-    sites, symbols = sampler.draw_pass(build_tables(weights, 7), model.bounds, bases, new_stream())
+    sites, symbols = sampler.draw_pass(
+        build_tables(weights, 7), model.prepared()[1], bases, new_stream()
+    )
     starts = np.flatnonzero(np.diff(sites[symbols == GAP], prepend=-1, append=-1) != 1)
     assert np.diff(starts).max() == LONGEST_INDEL

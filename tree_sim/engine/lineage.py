@@ -31,7 +31,7 @@ class Selection(NamedTuple):
 NEUTRAL = Selection(np.empty(0, np.float32), np.empty(0, np.int32), np.ones(1), np.ones(1), 1.0)
 
 
-class LineageType(types.StructRef):  # type: ignore[misc]
+class LineageType(types.StructRef):  # type: ignore[misc, name-defined]
     pass
 
 

@@ -62,7 +62,8 @@ class Walk:
         place = (self.seed, segment.replicate, segment.contig, segment.start)
         lineage, key = self._start(segment, place), stream_key("edges", *place)
         kept = set(self.rows)
-        cores, forks = {}, {}
+        cores = {}
+        forks: dict[int, tuple[Bytes, Ints32, int, int]] = {}
         for node, parent in enumerate(self.parents):
             if parent != node - 1:
                 restore(lineage, *forks[parent])

@@ -1,0 +1,71 @@
+"""The models against the primate test split: likelihood, rates by context, and indels."""
+
+from pathlib import Path
+
+import numpy as np
+
+from evolstm_adapters.learning.evaluate import HeldOut
+from evolstm_plugin.evaluation import comparison
+from evolstm_plugin.evaluation.likelihood import block_losses, ratio_interval
+from evolstm_plugin.evaluation.profile import MUTATIONS, SUBSTITUTIONS, Profile, one_by_one
+from evolstm_plugin.model_file import load_model_file
+from evolstm_plugin.shipped import paper, primates
+
+REPEATS = 10
+PAPER_REPEATS = 4  # it is slow; its own counting noise then costs it about a tenth of the data's
+
+
+def context_gain(data: HeldOut, baselines: Path) -> None:
+    models = {"evolstm": primates(), "evolstm-paper": paper()}
+    models |= {path.stem: load_model_file(path) for path in sorted(baselines.glob("*.npz"))}
+    smoothed = [name for name in models if name.startswith("smoothed-table")]
+    best = min(smoothed, key=lambda name: models[name].card["training"]["validation_loss"])
+    losses = {name: block_losses(model, data.store, *data.splits) for name, model in models.items()}
+    gains = {name: losses["smoothed-table-1"].nats - each.nats for name, each in losses.items()}
+    print(f"{losses[best].site_count:,} sites; the best smoothed table on validation is {best}.\n")
+    print("| model | nats a site | gain ÷ the best table's | 95% interval |\n|---|---|---|---|")
+    for name, gain in gains.items():
+        low, high = ratio_interval(gain, gains[best])
+        ratio = gain.sum() / gains[best].sum()
+        print(
+            f"| {name} | {losses[name].cross_entropy:.6f} | {ratio:.3f} | {low:.3f} to {high:.3f} |"
+        )
+
+
+def realism(data: HeldOut, baselines: Path) -> None:
+    observed = Profile(data.store.stretches(*data.splits))
+    runs = {
+        "evolstm": (primates(), REPEATS),
+        "evolstm-paper": (paper(), PAPER_REPEATS),
+        "table": (load_model_file(baselines / "table-15.npz"), REPEATS),
+    }
+    profiles = {name: Profile(one_by_one(data.simulated(*run))) for name, run in runs.items()}
+    columns = {"limit": {m: comparison.noise_ceiling(observed, m) for m in MUTATIONS}}
+    columns |= {
+        name: comparison.five_base_correlations(observed, p) for name, p in profiles.items()
+    }
+    print(f"| mutation | {' | '.join(columns)} |\n|{'---|' * (1 + len(columns))}")
+    groups = {str(m): [m] for m in MUTATIONS} | {
+        "mean of 12": SUBSTITUTIONS,
+        "mean of 20": MUTATIONS,
+    }
+    for label, group in groups.items():
+        means = (np.mean([column[m] for m in group]) for column in columns.values())
+        print(f"| {label} | {' | '.join(f'{mean:.3f}' for mean in means)} |")
+
+    print("\nobserved:", _rounded(observed.indel_summary()))
+    print("net length change, 95% interval:", ratio_interval(observed.growth, observed.block_sites))
+    rng = np.random.default_rng(1)
+    for name, profile in profiles.items():
+        figures = {"trinucleotide r": comparison.trinucleotide_correlation(observed, profile)}
+        for kind in ("insertion_lengths", "deletion_lengths"):
+            real, simulated = getattr(observed, kind), getattr(profile, kind)
+            figures[kind] = comparison.total_variation(real, simulated)
+            samples = rng.multinomial(real.sum(), simulated / simulated.sum(), 200)
+            noise = [comparison.total_variation(sample, simulated) for sample in samples]
+            figures[f"{kind} from noise alone"] = float(np.mean(noise))
+        print(f"{name}:", _rounded(figures | profile.indel_summary()))
+
+
+def _rounded(figures: dict[str, float]) -> dict[str, float]:
+    return {name: float(f"{value:.3g}") for name, value in figures.items()}
