@@ -128,9 +128,8 @@ def inferred_ancestors(roots: list[Contig]) -> None:
     stream = new_stream()
     model = AncestorModel(PRIMATES, np.hstack(tips[:20]), stream)
     parents = [model.parents_of([3, 4, 5], cells, stream) for cells in tips]
-    print(
-        "| inferred ÷ true | CpG | other substitutions | insertions | deletions |\n|---|---|---|---|---|"
-    )
+    print("| inferred ÷ true | CpG | other substitutions | insertions | deletions |")
+    print("|---|---|---|---|---|")
     for index, tip in enumerate((3, 4, 5)):
         true = _rates(Pair.from_rows(truth[PRIMATES.parents[tip]], truth[tip]) for truth in truths)
         inferred = _rates(

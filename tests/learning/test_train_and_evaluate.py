@@ -4,6 +4,7 @@ import gzip
 import json
 import re
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -270,3 +271,13 @@ def test_cut_foreign_altered_and_future_model_files_are_refused(table, tmp_path)
         table, path, lambda _, data: data.replace(b'"format_version": 1', b'"format_version": 2')
     )
     assert "upgrade EvoLSTM" in refusal()
+
+
+def test_the_manuals_snippet_runs(maf, tmp_path, monkeypatch):
+    manual = (Path(__file__).parents[2] / "docs/training.md").read_text()
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "clade.maf").symlink_to(maf)
+    names = {}
+    exec(re.search("```python\n(.*?)```", manual, re.S)[1], names)
+    assert set(names["scores"]) == {"clade.npz", "jc69"}
+    assert set(names["result"].sequences()) == {"x", "y"}

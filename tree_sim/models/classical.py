@@ -76,8 +76,9 @@ class ReversibleModel(MutationModel):
 def _evolve(
     lineage: Lineage, cumulative_jumps: Floats, hit_rate: float, indels: IndelProcess, time: float
 ) -> None:
-    # Cutting a long edge changes nothing, and bounds the memory for its hits.
-    pieces = int(time * hit_rate) + 1
+    # Cutting a long edge leaves the child's distribution alone. It bounds the memory for the
+    # hits, and lets their number follow the sequence's length as that changes.
+    pieces = int(10 * time * hit_rate) + 1
     for _ in range(pieces):
         _substitute(lineage, cumulative_jumps, hit_rate * time / pieces)
         evolve_indels(lineage, indels, time / pieces)
