@@ -132,7 +132,7 @@ def test_a_damaged_file_is_scored_or_refused(write, truth, form, data):
 
 
 def test_bed_as_people_save_it(write):
-    text = "\ufefftrack name=x\r\n# note\r\n\r\nchr1\t0\t5\tmy gene\t0.5\r\nchr2 3  4 x\r\n"
+    text = "\ufefftrack name=x\r\n# note\r\n\r\nchr1\t0\t5\tmy gene\t0.5\rchr2 3  4 x\r\n"
     assert list(read_bed(write("r.bed", text))) == [
         ("chr1", 0, 5, ("my gene", "0.5"), 4),
         ("chr2", 3, 4, ("x",), 5),
@@ -153,7 +153,6 @@ def test_bed_round_trip(write, rows):
         ("human\t5\t2\n", "past the end"),
         ("human\t0\t5\nrat\t0\t5\n", "line 2: 'rat' is not a sequence"),
         ("human\t0\t500\n", "past the 76 bases"),
-        ("human\t0\t5\rhuman\t7\t9\r", "bare CR"),
         ("", "no interval"),
     ],
 )
