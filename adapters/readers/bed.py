@@ -22,8 +22,6 @@ class BedInterval(NamedTuple):
 def read_bed(path: Path) -> Iterator[BedInterval]:
     """Columns are split at tabs or, on a line without three such columns, at any white space."""
     for number, text in text_lines(path):
-        if "\r" in text:
-            raise InputError(f"{path}: its lines end in a bare CR; save it with LF or CRLF")
         words = text.split()
         if not words or text.startswith("#") or words[0].lower() in ("track", "browser"):
             continue
