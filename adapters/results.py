@@ -59,7 +59,7 @@ class SpooledSegment:
 
     def select(self, rows: Sequence[int]) -> AlignedSegment:
         """The alignment of some of the shown rows, without reading the others or the events."""
-        letters = [self.sequences(row, row + 1)[0] for row in rows]
+        letters = [self.sequence(row) for row in rows]
         runs = [self.id_runs(row) for row in rows]
         arrays = {
             "letters": np.concatenate(letters),
@@ -71,8 +71,14 @@ class SpooledSegment:
         segment = AlignedSegment(**(self._fields | arrays))
         return _narrowed(segment, segment.id_runs)
 
+    def sequence(self, row: int) -> Bytes:
+        start, stop = self._fields["letter_offsets"][row : row + 2]
+        letters: Bytes = self._fields["letters"][start:stop]
+        return letters
+
     def id_runs(self, row: int) -> Ints32:
-        runs: Ints32 = self._rows("id_runs", "run_offsets", row, row + 1)[0]
+        start, stop = self._fields["run_offsets"][row : row + 2]
+        runs: Ints32 = self._fields["id_runs"][start:stop]
         return runs
 
     def sequences(self, first_row: int, stop_row: int) -> list[Bytes]:

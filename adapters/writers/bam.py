@@ -16,8 +16,9 @@ from .destination import Destination
 from .genome import capitals, compared_tips, make_index, reference_contigs
 from .vcf import LONGEST_FOR_PLAIN_INDEX
 
-#: A pair can bring three operations, and a record holds 65,535.
-PAIRS_A_RECORD = 20_000
+#: A gapless block can bring three operations, and a record holds 65,535.
+BLOCKS_A_RECORD = 20_000
+PAIRS_A_RECORD = 10_000_000
 
 _MATCH, _INSERTION, _DELETION, _SOFT_CLIP, _HARD_CLIP = 0, 1, 2, 4, 5
 _UNMAPPED, _SUPPLEMENTARY = 4, 2048
@@ -104,11 +105,12 @@ def _stretches(blocks: Ints, length: int) -> Iterator[tuple[int, int, int, Cigar
 def _cut(blocks: Ints) -> tuple[Ints, Ints]:
     """The blocks, split where a record starts, and the first of each record."""
     total = int(blocks[:, 2].sum())
-    if total <= PAIRS_A_RECORD:
+    if total <= PAIRS_A_RECORD and len(blocks) <= BLOCKS_A_RECORD:
         return blocks, np.zeros(1, np.int64)
     before = np.cumsum(blocks[:, 2]) - blocks[:, 2]
-    cuts = np.arange(PAIRS_A_RECORD, total - 1, PAIRS_A_RECORD)
+    cuts = np.union1d(before[::BLOCKS_A_RECORD], np.arange(0, total, PAIRS_A_RECORD))[1:]
     cuts += np.isin(cuts, before)  # so that a record seldom ends in an indel
+    cuts = np.unique(cuts[cuts < total])
     starts = np.union1d(before, cuts)
     owners = np.searchsorted(before, starts, side="right") - 1
     positions = blocks[owners, :2] + (starts - before[owners])[:, np.newaxis]

@@ -44,7 +44,7 @@ def _wrapped(segments: Sequence[SpooledSegment], row: int, start: int) -> bytes:
 
 
 def _letters(segments: Sequence[SpooledSegment], row: int) -> Bytes:
-    return np.concatenate([segment.sequences(row, row + 1)[0] for segment in segments])
+    return np.concatenate([segment.sequence(row) for segment in segments])
 
 
 def capitals(result: Result, contig: AlignedContig, node: int) -> Bytes:

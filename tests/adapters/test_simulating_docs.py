@@ -5,6 +5,7 @@ import shlex
 from pathlib import Path
 
 import pytest
+from small_runs import tool
 
 from evolstm_adapters import simulate_to_folder
 from evolstm_adapters.cli.main import app
@@ -43,3 +44,17 @@ def test_configs(config):
 def test_python(code, capsys):
     exec(code, {})
     assert re.search("[ACGT-]{40}", capsys.readouterr().out)
+
+
+@pytest.mark.parametrize("page", ["formats.md", "constraints.md", "evolver.md"])
+def test_commands_of_the_other_pages(page):
+    script = "".join(re.findall(r"```sh\n(.*?)```", (PROJECT / "docs" / page).read_text(), re.S))
+    for line in script.replace("\\\n", "").splitlines():
+        program, *arguments = shlex.split(line)
+        if program == "evolstm":
+            app(arguments, standalone_mode=False)
+        elif ">" in arguments:
+            tool("sh", "-c", line)
+        else:
+            tool(program, *arguments)
+    assert list(Path().glob("*/run.yaml"))

@@ -62,7 +62,7 @@ def test_any_alignment_gives_normal_variants_that_rebuild_it(columns):
 def test_both_files_hold_the_truth_against_any_node(tmp_path_factory, newick, roots, choice):
     (tree,) = read_trees(newick)
     reference = tree.names[choice % len(tree)]
-    with in_small_parts(), patch.object(bam, "PAIRS_A_RECORD", 7):
+    with in_small_parts(), patch.multiple(bam, PAIRS_A_RECORD=17, BLOCKS_A_RECORD=3):
         out = run(tmp_path_factory.mktemp("truth"), roots, tree=newick, reference=reference)
     gapped = {contig: fasta(out / f"true.{contig}.fa") for contig in roots}
     references = wrapped_fasta((out / "reference.fa").read_text())
