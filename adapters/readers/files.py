@@ -6,6 +6,7 @@ import lzma
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
 
@@ -27,9 +28,9 @@ def open_bytes(path: Path) -> Iterator[BinaryIO]:
 def numbered_lines(path: Path) -> Iterator[tuple[int, bytes]]:
     """Lines with their ends, counted from 1, without a leading byte-order mark."""
     with open_bytes(path) as file:
-        if first := file.readline():
-            yield 1, first.removeprefix(codecs.BOM_UTF8)
-        yield from enumerate(file, start=2)
+        first = file.readline().removeprefix(codecs.BOM_UTF8)
+        # Where lines end in a bare CR, the first "line" is the whole file.
+        yield from enumerate(chain(first.splitlines(keepends=True), file), start=1)
 
 
 def text_lines(path: Path) -> Iterator[tuple[int, str]]:

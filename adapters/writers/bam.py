@@ -13,7 +13,7 @@ from tree_sim.errors import InputError
 from ..homology import shared_blocks
 from ..results import Result
 from .destination import Destination
-from .genome import capitals, compared_tips, make_index, reference_contigs
+from .genome import capitals, compared_tips, htslib_writing, reference_contigs
 from .vcf import LONGEST_FOR_PLAIN_INDEX
 
 #: A gapless block can bring three operations, and a record holds 65,535.
@@ -45,12 +45,12 @@ def write_bam(result: Result, destination: Destination) -> None:
                 "SQ": [{"SN": name, "LN": length} for name, length in lengths.items()],
             }
         )
-        path = folder / f"{stem}.bam"
         options: dict[str, Any] = {"format_options": [b"level=1"], "threads": destination.workers}
-        with pysam.AlignmentFile(str(path.absolute()), "wb", header=header, **options) as file:
-            for record in _records(result, tip, partial(pysam.AlignedSegment, header)):
-                file.write(record)
-        make_index(partial(pysam.index, "-c" if longest > LONGEST_FOR_PLAIN_INDEX else "-b"), path)
+        with htslib_writing(folder / f"{stem}.bam") as path:
+            with pysam.AlignmentFile(path, "wb", header=header, **options) as file:
+                for record in _records(result, tip, partial(pysam.AlignedSegment, header)):
+                    file.write(record)
+            pysam.index("-c" if longest > LONGEST_FOR_PLAIN_INDEX else "-b", path)
 
 
 def _records(result: Result, tip: int, new_record: Any) -> Iterator[Any]:

@@ -1,7 +1,9 @@
 """One node's whole genome: as FASTA, and as the reference of the VCF and BAM files."""
 
+import errno
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
@@ -80,14 +82,16 @@ def write_reference(result: Result, destination: Destination) -> None:
     headers = [names.get(contig.name) for contig in result.contigs]
     path = destination.write("reference.fa", genome_pieces(result, result.reference, headers))
     if names:
-        make_index(pysam.faidx, path)
+        with htslib_writing(path) as name:
+            pysam.faidx(name)
 
 
-def make_index(indexer: Callable[[str], object], path: Path) -> None:
-    """Run one of pysam's indexers, whose failures do not carry the system's error."""
+@contextmanager
+def htslib_writing(path: Path) -> Iterator[str]:
+    """Yield a name that htslib cannot take for a flag or URL. Its failures often lose the cause."""
     from pysam.utils import SamtoolsError
 
     try:
-        indexer(str(path.absolute()))
-    except SamtoolsError as error:
-        raise OSError(f"{path.name} could not be indexed: {error}") from None
+        yield str(path.absolute())
+    except (OSError, SamtoolsError):
+        raise OSError(errno.EIO, f"{path.name} or its index failed; is the disk full?") from None

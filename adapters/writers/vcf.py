@@ -13,7 +13,7 @@ from tree_sim.engine.lineage import with_room
 from ..homology import shared_blocks
 from ..results import AlignedContig, Result
 from .destination import Destination, Piece
-from .genome import capitals, compared_tips, make_index, reference_contigs
+from .genome import capitals, compared_tips, htslib_writing, reference_contigs
 from .text import MOST_DIGITS, TAB, put_number, put_slice
 
 LONGEST_FOR_PLAIN_INDEX = 2**29
@@ -48,7 +48,8 @@ def write_vcf(result: Result, destination: Destination) -> None:
             from pysam import tabix_index
 
             is_long = max(lengths.values(), default=0) > LONGEST_FOR_PLAIN_INDEX
-            make_index(partial(tabix_index, preset="vcf", csi=bool(is_long)), path)
+            with htslib_writing(path) as name:
+                tabix_index(name, preset="vcf", csi=bool(is_long))
 
 
 def _records(result: Result, contig: AlignedContig, name: str, tip: int) -> Iterator[Piece]:

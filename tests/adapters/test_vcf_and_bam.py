@@ -1,6 +1,7 @@
 """VCF and BAM against the true alignment, and against the tools that read them."""
 
 import re
+import resource
 from itertools import pairwise
 from unittest.mock import patch
 
@@ -10,7 +11,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from small_runs import MANY_INDELS, in_small_parts, newicks, pairs, tool
-from written_files import TREE, fasta, random_dna, wrapped_fasta, write_fasta
+from written_files import TREE, contents, fasta, random_dna, wrapped_fasta, write_fasta
+from written_files import evolstm as command
 
 import evolstm_adapters as evolstm
 from evolstm_adapters.readers.trees import read_trees
@@ -130,6 +132,25 @@ def test_awkward_names_stay_distinct_and_inside_the_folder(tmp_path):
         rebuilt = tool("bcftools", "consensus", "-f", out / "reference.fa.gz", path).stdout
         assert len(wrapped_fasta(rebuilt)) == 5
         assert {"a_b", "u:1:+"} < set(wrapped_fasta(rebuilt))
+
+
+def test_the_thread_count_changes_no_byte(tmp_path):
+    job = {"tree": TREE, "length": 600_000, "model": "jc69", "seed": 1, "format": "vcf,bam"}
+    for threads in (1, 3):
+        evolstm.simulate_to_folder(**job, bgzip=True, threads=threads, out=tmp_path / str(threads))
+    assert contents(tmp_path / "1") == contents(tmp_path / "3")
+
+
+def test_a_bam_that_cannot_be_written_leaves_nothing(tmp_path):
+    def limit_file_size():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (2**21, 2**21))
+
+    flags = ["--tree=(a:1.5,b:0);", "--length=1.5e6", "--model=jc69", "--format=bam", "--threads=2"]
+    flags += ["--model-option=insertion_rate=0.3", f"--out={tmp_path / 'out'}"]
+    done = command("simulate", *flags, preexec_fn=limit_file_size)
+    assert done.returncode == 1
+    assert "cannot be written: a.bam" in done.stderr
+    assert not list(tmp_path.iterdir())
 
 
 def test_an_unknown_reference_is_refused(tmp_path):
