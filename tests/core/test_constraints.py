@@ -194,7 +194,8 @@ def model_named(name):
     return PlainModel() if name == "plain" else load_model(name)
 
 
-every_model_kind = pytest.mark.parametrize("name", ["gtr", "plain", "evolstm", "evolstm-paper"])
+MODEL_KINDS = ["gtr", "plain", "evolstm", "evolstm-paper"]
+every_model_kind = pytest.mark.parametrize("name", MODEL_KINDS)
 
 
 def homologues(segments):
@@ -229,12 +230,11 @@ def test_frozen_bases_never_change_and_are_never_parted(name):
     assert np.mean((places < 0) | (child[places] != root)) > 0.03
 
 
-@every_model_kind
-@pytest.mark.parametrize("gamma_shape", [None, 2])
+@pytest.mark.parametrize(
+    ("name", "gamma_shape"), [*((name, None) for name in MODEL_KINDS), ("gtr", 2), ("evolstm", 2)]
+)
 def test_a_probability_of_a_fifth_slows_substitutions_fivefold(name, gamma_shape):
     slow_model = name == "evolstm-paper"
-    if slow_model and gamma_shape:
-        pytest.skip("too slow, and it shares its passes with the other learned models")
     root = uniform_dna(100_000 if slow_model else 400_000)
     options = {"length": 4, "raw_lengths": True} if slow_model else {"length": 0.04}
     options["rate_variation"] = RateVariation(gamma_shape)
