@@ -51,7 +51,9 @@ def _connect(address: str) -> Iterator[Any]:
         import dask
         from distributed import Client, KilledWorker
     except ImportError:
-        raise InputError("--scheduler needs Dask: pip install 'evolstm[cluster]'") from None
+        raise InputError(
+            "--scheduler needs Dask: in EvoLSTM's source folder, run pip install '.[cluster]'"
+        ) from None
     try:
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError, RuntimeError) as error:

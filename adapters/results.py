@@ -142,6 +142,10 @@ class AlignedContig:
     segments: list[SpooledSegment]
     node_lengths: Ints  # each node's final length
 
+    def add(self, segment: AlignedSegment, spool: Spool, shown: int | None = None) -> None:
+        self.segments.append(SpooledSegment(segment, self.node_lengths, spool, shown))
+        self.node_lengths = self.node_lengths + segment.node_lengths
+
     @property
     def width(self) -> int:
         return sum(segment.width for segment in self.segments)

@@ -12,18 +12,17 @@ from tree_sim.models.interface import MutationModel
 
 from ..readers.config import read_config, unknown
 from ..simulating.limits import LONGEST_ROOT
-from ..simulating.settings import (
+from ..simulating.settings import Settings, UsageError
+from ..simulating.values import (
     Parser,
-    Settings,
-    UsageError,
-    _amount,
-    _items,
-    _model,
-    _options,
-    _parse,
-    _switch,
-    _text,
-    _whole,
+    as_amount,
+    as_items,
+    as_model,
+    as_options,
+    as_switch,
+    as_text,
+    parse_values,
+    whole_number,
 )
 from .aligners import PRESETS, Aligner, Command
 
@@ -66,15 +65,15 @@ def read_benchmark(path: Path | None, overrides: Mapping[str, object]) -> Config
         "models": lambda value, folder: tuple(_model_entry(x, folder) for x in _listed(value)),
         "aligners": lambda value, folder: tuple(_aligner(x, folder) for x in _listed(value)),
         "scales": _scales,
-        "window": _whole(1, LONGEST_ROOT),
-        "unmask": _switch,
-        "reference": _text,
+        "window": whole_number(1, LONGEST_ROOT),
+        "unmask": as_switch,
+        "reference": as_text,
         "timeout": _positive,
-        "keep-files": _switch,
+        "keep-files": as_switch,
     }
-    values = _parse(read_config(path), parsers, path.parent, path) if path else {}
+    values = parse_values(read_config(path), parsers, path.parent, path) if path else {}
     try:
-        values |= _parse(overrides, parsers, Path())
+        values |= parse_values(overrides, parsers, Path())
     except InputError as error:
         raise UsageError(str(error)) from None
     if "out" not in values:
@@ -113,13 +112,13 @@ def _problem(config: Config) -> str | None:
 
 
 def _listed(value: Any) -> list[Any]:
-    if not (items := list(_items(value))):
+    if not (items := list(as_items(value))):
         raise InputError("must not be empty")
     return items
 
 
 def _positive(value: Any, folder: Path) -> float:
-    if not (number := _amount(value, folder)):
+    if not (number := as_amount(value, folder)):
         raise InputError("must be above 0")
     return number
 
@@ -130,12 +129,12 @@ def _scales(value: Any, folder: Path) -> tuple[float, ...]:
 
 def _model_entry(value: Any, folder: Path) -> ModelEntry:
     parsers: dict[str, Parser] = {
-        "name": _text,
-        "model": _model,
-        "model-options": _options,
-        "match-indels": _text,
+        "name": as_text,
+        "model": as_model,
+        "model-options": as_options,
+        "match-indels": as_text,
     }
-    entry = _parse(value if isinstance(value, Mapping) else {"model": value}, parsers, folder)
+    entry = parse_values(value if isinstance(value, Mapping) else {"model": value}, parsers, folder)
     if "model" not in entry:
         raise InputError("each entry needs a `model`")
     model = entry["model"]
@@ -145,13 +144,13 @@ def _model_entry(value: Any, folder: Path) -> ModelEntry:
 
 def _aligner(value: Any, folder: Path) -> Aligner:
     parsers: dict[str, Parser] = {
-        "name": _text,
+        "name": as_text,
         "prepare": _command,
         "command": _command,
-        "result": _text,
-        "replicates": _whole(1, MOST_RUNS),
+        "result": as_text,
+        "replicates": whole_number(1, MOST_RUNS),
     }
-    entry = _parse(value if isinstance(value, Mapping) else {"name": value}, parsers, folder)
+    entry = parse_values(value if isinstance(value, Mapping) else {"name": value}, parsers, folder)
     if "name" not in entry:
         raise InputError("each entry needs a `name`")
     name, replicates = entry["name"], entry.get("replicates")
@@ -171,12 +170,12 @@ def _aligner(value: Any, folder: Path) -> Aligner:
 def _command(value: Any, folder: Path) -> Command:
     """Text, split as a shell would, or a list of words. ./ and ../ start at the config's folder."""
     try:
-        words = shlex.split(value) if isinstance(value, str) else list(_items(value))
+        words = shlex.split(value) if isinstance(value, str) else list(as_items(value))
     except ValueError as error:
         raise InputError(f"{str(error).lower()} in {value!r}") from None
     if any(isinstance(word, Mapping) for word in words):
         raise InputError("in a list, put quotes around a placeholder: '{input}'")
-    words = [_text(word) for word in _listed(words)]
+    words = [as_text(word) for word in _listed(words)]
     # Commands run in a scratch folder, where a relative path would lead nowhere.
     return tuple(
         str(folder.absolute() / word)

@@ -26,8 +26,8 @@ from tree_sim.tree import Tree
 from ..names import safe_names
 from ..readers.config import unknown
 from ..readers.fasta import read_root
-from ..results import AlignedContig, Result, SpooledSegment
-from ..scoring.sequences import MOST_BASES
+from ..results import AlignedContig, Result
+from ..scoring.positions.sequences import MOST_BASES
 from ..simulating.job import Job
 from ..simulating.limits import check_lengths
 from ..simulating.models import model_facts, resolve_model
@@ -75,9 +75,7 @@ class Case:
         spool, counts = Spool(None, np.inf), np.zeros((len(tree), 3, 4), np.int64)
         identical = aligned = 0
         for segment in simulation.run([self.replicate]):
-            contig = contigs[segment.contig]
-            contig.segments.append(SpooledSegment(segment, contig.node_lengths, spool))
-            contig.node_lengths = contig.node_lengths + segment.node_lengths
+            contigs[segment.contig].add(segment, spool)
             counts += segment.counts
             capitals = segment.gapped() & ~np.uint8(32)
             depths = np.array([(capitals == base).sum(axis=0) for base in BASE_LETTERS.encode()])

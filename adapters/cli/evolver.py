@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from .simulate import model_options, run_and_report, switch, value
+from .options import switch, value
+from .simulate import model_options, run_and_report
 
 if TYPE_CHECKING:
     from ..simulating.api import Summary

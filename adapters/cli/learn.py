@@ -8,27 +8,24 @@ import typer
 
 from tree_sim.errors import InputError
 
+from .options import value
 from .progress import progress_bar
 
 if TYPE_CHECKING:
     from ..learning.source import Source
 
 
-def _option(metavar: str, text: str, *names: str) -> Any:
-    return typer.Option(*names, metavar=metavar, help=text, show_default=False)
-
-
 Alignments = Annotated[
     list[Path], typer.Argument(metavar="ALIGNMENT.maf...", help="Plain or compressed.")
 ]
-Ancestor = Annotated[str | None, _option("GENOME", "The genome whose rows are the ancestor.")]
-Descendant = Annotated[str | None, _option("GENOME", "The genome that descends from it.")]
+Ancestor = Annotated[str | None, value("GENOME", "The genome whose rows are the ancestor.")]
+Descendant = Annotated[str | None, value("GENOME", "The genome that descends from it.")]
 TreeOption = Annotated[
-    str | None, _option("FILE", "Infer ancestors on this tree instead; it needs no lengths.")
+    str | None, value("FILE", "Infer ancestors on this tree instead; it needs no lengths.")
 ]
 Branches = Annotated[
     list[str] | None,
-    _option(
+    value(
         "TIP",
         "Use the branch to this tip; may be repeated. Default: all that have an outgroup "
         "and are no longer than 0.1.",
@@ -37,13 +34,13 @@ Branches = Annotated[
 ]
 Reference = Annotated[
     str | None,
-    _option("GENOME", "Whose coordinates regions and splits use. Default: the first row's."),
+    value("GENOME", "Whose coordinates regions and splits use. Default: the first row's."),
 ]
-Include = Annotated[Path | None, _option("BED|GFF", "Use only these regions.")]
-Exclude = Annotated[Path | None, _option("BED|GFF", "Leave out these regions.")]
+Include = Annotated[Path | None, value("BED|GFF", "Use only these regions.")]
+Exclude = Annotated[Path | None, value("BED|GFF", "Leave out these regions.")]
 FeatureTypes = Annotated[
     list[str] | None,
-    _option("TYPE", "The GFF records that count; may be repeated. Default: CDS.", "--feature-type"),
+    value("TYPE", "The GFF records that count; may be repeated. Default: CDS.", "--feature-type"),
 ]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace the output if it exists.")]
 
@@ -51,7 +48,7 @@ Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace the output
 def train(
     invocation: typer.Context,
     alignments: Alignments,
-    out: Annotated[Path, _option("MODEL", "The model file to write.")],
+    out: Annotated[Path, value("MODEL", "The model file to write.")],
     ancestor: Ancestor = None,
     descendant: Descendant = None,
     tree: TreeOption = None,
@@ -61,27 +58,25 @@ def train(
     exclude: Exclude = None,
     feature_types: FeatureTypes = None,
     architecture: Annotated[
-        str | None, _option("NAME", "centred (default), seq2seq, bilstm, table or smoothed-table.")
+        str | None, value("NAME", "centred (default), seq2seq, bilstm, table or smoothed-table.")
     ] = None,
     context: Annotated[
-        int | None, _option("K", "Bases of context, the site included. Default: 15.")
+        int | None, value("K", "Bases of context, the site included. Default: 15.")
     ] = None,
     preset: Annotated[
-        str | None, _option("NAME", "`paper`: the paper's seq2seq and hyper-parameters.")
+        str | None, value("NAME", "`paper`: the paper's seq2seq and hyper-parameters.")
     ] = None,
-    units: Annotated[int | None, _option("N", "Of each encoder LSTM.")] = None,
-    width: Annotated[int | None, _option("N", "Of the MLP's hidden layer.")] = None,
-    layers: Annotated[int | None, _option("N", "Of the seq2seq encoder: 1 or 2.")] = None,
-    learning_rate: Annotated[float | None, _option("X", "Adam's.")] = None,
-    batch: Annotated[int | None, _option("N", "Examples in a batch.")] = None,
-    epochs: Annotated[int | None, _option("N", "The most epochs to train for.")] = None,
+    units: Annotated[int | None, value("N", "Of each encoder LSTM.")] = None,
+    width: Annotated[int | None, value("N", "Of the MLP's hidden layer.")] = None,
+    layers: Annotated[int | None, value("N", "Of the seq2seq encoder: 1 or 2.")] = None,
+    learning_rate: Annotated[float | None, value("X", "Adam's.")] = None,
+    batch: Annotated[int | None, value("N", "Examples in a batch.")] = None,
+    epochs: Annotated[int | None, value("N", "The most epochs to train for.")] = None,
     patience: Annotated[
-        int | None, _option("N", "Stop after this many epochs without a better validation loss.")
+        int | None, value("N", "Stop after this many epochs without a better validation loss.")
     ] = None,
-    seed: Annotated[int | None, _option("N", "Default: 1.")] = None,
-    note: Annotated[
-        str, _option("TEXT", "For the model's card: what the data is, and whose.")
-    ] = "",
+    seed: Annotated[int | None, value("N", "Default: 1.")] = None,
+    note: Annotated[str, value("TEXT", "For the model's card: what the data is, and whose.")] = "",
     overwrite: Overwrite = False,
 ) -> None:
     """Learn a mutation model from MAF alignments. Run it again to resume."""
@@ -102,7 +97,7 @@ def evaluate(
     invocation: typer.Context,
     alignments: Alignments,
     models: Annotated[
-        list[str], _option("NAME|FILE", "A model to score; may be repeated.", "--model")
+        list[str], value("NAME|FILE", "A model to score; may be repeated.", "--model")
     ],
     ancestor: Ancestor = None,
     descendant: Descendant = None,
@@ -114,7 +109,7 @@ def evaluate(
     feature_types: FeatureTypes = None,
     split: Annotated[
         str | None,
-        _option(
+        value(
             "NAME",
             "train, validation, test or all. Default: test if a model was trained on "
             "one of the files, else all.",
@@ -122,9 +117,9 @@ def evaluate(
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, not a table.")] = False,
     report: Annotated[
-        Path | None, _option("FILE.html", "Also simulate from the ancestors, and compare.")
+        Path | None, value("FILE.html", "Also simulate from the ancestors, and compare.")
     ] = None,
-    repeats: Annotated[int, _option("N", "How often the report simulates. Default: 10.")] = 10,
+    repeats: Annotated[int, value("N", "How often the report simulates. Default: 10.")] = 10,
     overwrite: Overwrite = False,
 ) -> None:
     """Score models on held-out alignments, in nats a site."""
@@ -153,7 +148,7 @@ def _source(invocation: typer.Context) -> tuple["Source", dict[str, Any]]:
     options = dict(invocation.params)
     given = {field.name: options.pop(field.name) for field in fields(Source)}
     try:
-        return Source(**{name: value for name, value in given.items() if value}), options
+        return Source(**{name: each for name, each in given.items() if each}), options
     except InputError as error:
         invocation.fail(str(error))
 

@@ -4,22 +4,15 @@ import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from .options import switch, value
 from .progress import progress_bar
 
 if TYPE_CHECKING:
     from ..simulating.api import Summary
-
-
-def value(metavar: str, text: str, *names: str) -> Any:
-    return typer.Option(*names, metavar=metavar, help=text, show_default=False)
-
-
-def switch(text: str, *names: str) -> Any:
-    return typer.Option(*names, help=text, show_default=False)
 
 
 def simulate(

@@ -14,7 +14,7 @@ from ..outputs import staged_file
 from .columns import bases_near_indels, column_score, count_by_columns
 from .comparator import write_comparator_report
 from .counts import Counts, total
-from .intervals import Intervals
+from .positions.intervals import Intervals
 from .prediction import Prediction
 from .projections import Projections
 from .regions import completed, read_regions

@@ -12,9 +12,9 @@ import numpy as np
 from tree_sim.arrays import Ints
 
 from .counts import Counts
-from .intervals import Intervals, clip, depth_profile, members, stacked_pairs, union
-from .runs import Runs
-from .sequences import Sequences
+from .positions.intervals import Intervals, clip, depth_profile, members, stacked_pairs, union
+from .positions.runs import Runs
+from .positions.sequences import Sequences
 
 
 class _Groups(NamedTuple):

@@ -10,9 +10,9 @@ import numpy as np
 
 from tree_sim.arrays import Ints
 
-from .intervals import Intervals, stacked_pairs
+from .positions.intervals import Intervals, stacked_pairs
+from .positions.runs import Runs
 from .projections import Projections
-from .runs import Runs
 from .truth import Truth
 
 _CLASSES = ("all", "both", "A", "B", "neither")

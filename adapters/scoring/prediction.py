@@ -9,13 +9,13 @@ import numpy as np
 
 from tree_sim.errors import InputError
 
-from ..readers.aligned_rows import GLOBAL_FORMATS, read_aligned_rows
-from ..readers.alignment_formats import alignment_format
+from ..readers.aligners.aligned_rows import GLOBAL_FORMATS, read_aligned_rows
+from ..readers.aligners.alignment_formats import alignment_format
+from ..readers.aligners.mappings import Mapping, Unmapped, read_paf, read_sam
 from ..readers.files import numbered_lines
 from ..readers.maf import read_maf
-from ..readers.mappings import Mapping, Unmapped, read_paf, read_sam
 from .names import NameMatcher
-from .runs import RunCollector
+from .positions.runs import RunCollector
 from .truth import Truth
 
 _PAIRWISE_HEADER = re.compile(rb"\s*#.*\b(b?lastz|last version|lastal)\b", re.IGNORECASE)

@@ -7,10 +7,10 @@ import numpy as np
 from tree_sim.arrays import Ints
 
 from .counts import Counts
-from .diagonals import Diagonals, compare
-from .intervals import Intervals, overlaps
-from .normalise import normalised
-from .runs import WORKING_RUNS, Runs
+from .positions.diagonals import Diagonals, compare
+from .positions.intervals import Intervals, overlaps
+from .positions.normalise import normalised
+from .positions.runs import WORKING_RUNS, Runs
 from .truth import Truth
 
 Table = dict[tuple[int, int], Counts]

@@ -7,8 +7,8 @@ import numpy as np
 from tree_sim.errors import InputError
 
 from ..readers.bed import read_bed
-from .intervals import Intervals, union
 from .names import NameMatcher
+from .positions.intervals import Intervals, union
 from .truth import Truth
 
 

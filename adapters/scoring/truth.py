@@ -12,13 +12,13 @@ from tree_sim.arrays import Flags, Ints
 from tree_sim.errors import InputError
 
 from ..names import safe_names
-from ..readers.aligned_rows import GLOBAL_FORMATS, read_aligned_rows
-from ..readers.alignment_formats import alignment_format
+from ..readers.aligners.aligned_rows import GLOBAL_FORMATS, read_aligned_rows
+from ..readers.aligners.alignment_formats import alignment_format
 from ..readers.files import numbered_lines
 from ..readers.maf import read_maf, split_source
 from ..readers.trees import read_trees
-from .runs import RunCollector, Runs
-from .sequences import Sequences
+from .positions.runs import RunCollector, Runs
+from .positions.sequences import Sequences
 
 _ONE_OF_SEVERAL = re.compile(r"true\.(.+)\.(fa|phy)(\.gz)?")
 _INNER_LABEL = re.compile(rb"\)([^\s:,();\"]+)")

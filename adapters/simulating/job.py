@@ -159,10 +159,8 @@ class Job:
         for name, root_length in zip(self.contig_names, self._root_lengths, strict=True):
             contig = AlignedContig(name, [], np.zeros(len(tree), np.int64))
             for segment in segments:
-                spooled = SpooledSegment(segment, contig.node_lengths, spool, len(rows))
-                watch(segment, spooled)
-                contig.segments.append(spooled)
-                contig.node_lengths = contig.node_lengths + segment.node_lengths
+                contig.add(segment, spool, len(rows))
+                watch(segment, contig.segments[-1])
                 counts += segment.counts
                 if segment.root_stop == root_length:
                     break

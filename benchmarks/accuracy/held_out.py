@@ -12,7 +12,7 @@ from evolstm_plugin.model_file import load_model_file
 from evolstm_plugin.shipped import paper, primates
 
 REPEATS = 10
-PAPER_REPEATS = 4  # it is slow; its own counting noise then costs it about a tenth of the data's
+PAPER_REPEATS = 4  # it is slow
 
 
 def context_gain(data: HeldOut, baselines: Path) -> None:

@@ -26,6 +26,8 @@ class Mutation(NamedTuple):
     new: str
 
     def __str__(self) -> str:
+        if "-" in self:
+            return f"insert {self.new}" if self.old == "-" else f"delete {self.old}"
         return f"{self.old}→{self.new}"
 
     def reverse_complement(self) -> "Mutation":

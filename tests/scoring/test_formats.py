@@ -42,6 +42,7 @@ TEXTS = {
 SAVINGS = {
     "plain": str.encode,
     "windows": lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
+    "bare CR": lambda text: text.replace("\n", "\r").encode(),
     "blank lines": lambda text: ("\n" + text.replace("\n", " \n\n")).encode(),
     "no last newline": lambda text: text.rstrip().encode(),
     "gzip": lambda text: gzip.compress(text.encode()),
@@ -106,7 +107,6 @@ def test_ambiguity_letters_may_become_n(write):
         (SAM.replace("\t1\t", "\t5\t"), "past the end of human"),
         (SAM.partition("\n")[2], "no @SQ header"),
         (SAM + "\n", "record 2: .* no blank line"),
-        (PAF.replace("\n", "\r") * 2, "bare CR"),
         ("", "holds no alignment"),
         ("(a:1,b:1);", "line 1: not aligned FASTA"),
     ],

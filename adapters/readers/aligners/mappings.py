@@ -10,7 +10,7 @@ import numpy as np
 from tree_sim.arrays import Ints
 from tree_sim.errors import InputError
 
-from .files import numbered_lines
+from ..files import numbered_lines
 
 _STEP = re.compile(rb"(\d{1,12})([MIDNSHP=X])")
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from tree_sim.errors import InputError
 
-from .files import numbered_lines
+from ..files import numbered_lines
 
 _FIRST_LINES = {
     "stockholm": rb"#\s*STOCKHOLM",
@@ -22,8 +22,6 @@ def alignment_format(path: Path) -> str:
     if path.exists() and not (path.is_file() or path.is_dir()):
         raise InputError(f"{path}: an alignment cannot come through a pipe; save it to a file")
     for number, line in numbered_lines(path):
-        if b"\r" in line.strip() and not line.startswith(b"BAM\x01"):
-            raise InputError(f"{path}: its lines end in a bare CR; save it with LF or CRLF")
         start = line.lstrip()[:1000]
         for name, pattern in _FIRST_LINES.items():
             if re.match(pattern, start, re.IGNORECASE):

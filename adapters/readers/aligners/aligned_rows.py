@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from tree_sim.errors import InputError
 
-from .files import numbered_lines
+from ..files import numbered_lines
 
 _GAPS = bytes.maketrans(b".~", b"--")
 _WHITE_SPACE = b" \t\r\n"
