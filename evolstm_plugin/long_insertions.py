@@ -132,7 +132,7 @@ def fit_long_insertions(chunks: Iterable[Sites]) -> tuple[Floats, Floats]:
         expected = np.bincount(site_classes.ravel(), copy_shares.ravel(), len(factors))
         factors *= (observed_classes + 1) / (expected + 1)
         # Thinning takes as many tries as the factors lie apart.
-        factors[:_NO_ROOM] = np.clip(factors[:_NO_ROOM] / factors[0], 0.2, 20)
+        factors[:_NO_ROOM] = np.clip(factors[:_NO_ROOM] / factors[0], 0.2, 100)
         factors[_NO_ROOM] = 0
         copy_shares, new_shares = _shares(weights, factors, site_classes)
         weights *= wanted / np.maximum(

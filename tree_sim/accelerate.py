@@ -1,6 +1,10 @@
 """The compile decorators, and the machine operations that Numba does not expose."""
 
+import sys
+import zlib
 from collections.abc import Callable
+from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -15,8 +19,19 @@ def _compile(function: Function, **options: Any) -> Function:
     try:
         compiled = numba.njit(function, cache=True, error_model="numpy", **options)
     except RuntimeError:  # no folder is writable, so compile in each process
-        compiled = numba.njit(function, error_model="numpy", **options)
+        return cast(Function, numba.njit(function, error_model="numpy", **options))
+    # Numba watches only the kernel's own file. After an upgrade, it would go on running the old
+    # code of whatever the kernel calls in other files.
+    index, package = compiled._cache._cache_file, function.__module__.partition(".")[0]
+    index._source_stamp = index._source_stamp, _source_digest(package), _source_digest("tree_sim")
     return cast(Function, compiled)
+
+
+@cache
+def _source_digest(package: str) -> int:
+    folders = getattr(sys.modules[package], "__path__", [])
+    paths = sorted(path for folder in folders for path in Path(folder).rglob("*.py"))
+    return zlib.crc32(b"".join(path.read_bytes() for path in paths))
 
 
 def kernel(function: Function) -> Function:

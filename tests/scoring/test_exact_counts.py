@@ -18,7 +18,7 @@ NAMES = ["c.1", "a.2", "b.1", "a.1"]
 @pytest.fixture(autouse=True, scope="module", params=[2**17, 7], ids=["at once", "in parts"])
 def working_runs(request):
     with pytest.MonkeyPatch.context() as patch:
-        for module in ("runs", "projections"):
+        for module in ("positions.runs", "projections"):
             patch.setattr(f"evolstm_adapters.scoring.{module}.WORKING_RUNS", request.param)
         yield
 
