@@ -5,15 +5,17 @@ from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
-from .accelerate import kernel
+from .accelerate import kernel, lean_kernel
 from .arrays import Bytes, Floats, Ints32
 from .bases import LETTER_OF_STORED, STORED_OF_LETTER, UNKNOWN
 from .constraints import Constraints
-from .streams import random_bits, restart
+from .streams import Stream, random_bits, restart
 
 _DRAWN_CHUNK = 4096
 _WARM_UP = 16
+_SIDE_BY_SIDE = 6
 SAMPLE_WINDOW = 512
 
 
@@ -52,14 +54,25 @@ class DrawnLetters:
 
 @kernel
 def _draw_chunks(thresholds: Ints32, key: int, first: int, chunks: int) -> Bytes:
-    letters = np.empty((chunks, _DRAWN_CHUNK), dtype=np.uint8)
-    stream = np.empty(1, dtype=np.uint64)
+    letters = np.empty((chunks, _DRAWN_CHUNK), np.uint8)
+    # A base waits for the one before it, so several chunks advance in turn.
+    for start in range(0, chunks, _SIDE_BY_SIDE):
+        rows = letters[start : start + _SIDE_BY_SIDE]
+        streams, contexts = np.empty((len(rows), 1), np.uint64), np.zeros(len(rows), np.uint64)
+        for row in range(len(rows)):
+            restart(streams[row], key, first + start + row)
+        _draw_rows(thresholds, streams, contexts, rows)
+    return letters.ravel()
+
+
+@lean_kernel
+def _draw_rows(
+    thresholds: Ints32, streams: Stream, contexts: NDArray[np.uint64], rows: Bytes
+) -> None:
     context_mask = np.uint64(len(thresholds) - 1)
-    for chunk in range(chunks):
-        restart(stream, key, first + chunk)
-        context = np.uint64(0)
-        for group in range(-_WARM_UP, _DRAWN_CHUNK, 4):
-            bits = random_bits(stream)
+    for group in range(-_WARM_UP, _DRAWN_CHUNK, 4):
+        for row in range(len(rows)):
+            bits, context = random_bits(streams[row]), contexts[row]
             for offset in range(4):
                 draw = np.int32((bits >> np.uint64(16 * offset)) & np.uint64(0xFFFF))
                 base = np.uint64(
@@ -68,8 +81,8 @@ def _draw_chunks(thresholds: Ints32, key: int, first: int, chunks: int) -> Bytes
                     + (draw >= thresholds[context, 2])
                 )
                 context = (context << np.uint64(2) | base) & context_mask
-                letters[chunk, max(group, 0) + offset] = LETTER_OF_STORED[base]
-    return letters.ravel()
+                rows[row, max(group, 0) + offset] = LETTER_OF_STORED[base]
+            contexts[row] = context
 
 
 def sample_root(contigs: Sequence[Contig], windows: int = 2048) -> Bytes:

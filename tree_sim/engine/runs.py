@@ -2,37 +2,30 @@
 
 import numpy as np
 
-from ..accelerate import inlined, kernel, lean_kernel
+from ..accelerate import kernel, lean_kernel
 from ..arrays import Ints32
-
-_BLOCK = 32
 
 
 @kernel
 def to_runs(ids: Ints32) -> Ints32:
-    breaks = 0
+    # Marking the runs' ends vectorises, and then eight marks can be skipped at a time.
+    ends_run = np.zeros(-(-len(ids) // 8) * 8, np.uint8)
     following = ids[1:]
+    count = np.int32(len(ids) > 0)
     for site in range(len(following)):
-        breaks += following[site] != ids[site] + 1
-    runs = np.empty((breaks + 1 if len(ids) else 0, 2), np.int32)
-    start = 0
-    for run in range(len(runs)):
-        stop, offset = start + 1, ids[start] - start
-        while stop + _BLOCK <= len(ids) and _is_consecutive(ids[stop:], stop + offset):
-            stop += _BLOCK
-        while stop < len(ids) and ids[stop] == stop + offset:
-            stop += 1
-        runs[run, 0], runs[run, 1] = ids[start], stop - start
-        start = stop
+        ends_run[site] = np.int32(following[site] - ids[site]) != np.int32(1)
+        count = np.int32(count + ends_run[site])
+    ends_run[len(following) : len(ids)] = 1
+    runs = np.empty((count, 2), np.int32)
+    run = start = 0
+    eights = ends_run.view(np.uint64)
+    for eight in range(len(eights)):
+        if eights[eight]:
+            for site in range(8 * eight, 8 * eight + 8):
+                if ends_run[site]:
+                    runs[run, 0], runs[run, 1] = ids[start], site + 1 - start
+                    run, start = run + 1, site + 1
     return runs
-
-
-@inlined
-def _is_consecutive(ids: Ints32, first: int) -> bool:
-    differences = np.int32(0)
-    for site in range(_BLOCK):
-        differences |= ids[site] ^ np.int32(first + site)
-    return bool(differences == 0)
 
 
 @lean_kernel
