@@ -1,10 +1,6 @@
 """The paper's 86 symbols for what becomes of an ancestral base, and one for a longer insertion."""
 
-from itertools import product
-
 import numpy as np
-
-from tree_sim.bases import BASE_LETTERS
 
 # Symbols 0 to 3 are bases. Then come a base with one inserted after it, and a base with two.
 FIRST_WITH_ONE, FIRST_WITH_TWO = 4, 20
@@ -14,13 +10,6 @@ LONG_INSERTION = 86
 SYMBOLS = 87
 
 LONGEST_INDEL = 100
-
-SPELLINGS = [
-    *("".join(letters) for size in (1, 2, 3) for letters in product(BASE_LETTERS, repeat=size)),
-    "-",
-    "?",
-    "+",
-]
 
 KEPT, SUBSTITUTED, DELETED, INSERTED = range(4)
 

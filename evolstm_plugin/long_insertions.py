@@ -117,7 +117,7 @@ def fit_long_insertions(chunks: Iterable[Sites]) -> tuple[Floats, Floats]:
         bases = np.where(sites.symbols == DUMMY, UNKNOWN, sites.bases).astype(np.uint8)
         found = zip(long.sites, np.diff(long.offsets), are_copies(sites.bases, *long), strict=True)
         for site, length, source in found:
-            if sites.usable[site] and len(classes) < _MOST_FITTED:
+            if sites.usable[site] and length <= LONGEST_INDEL and len(classes) < _MOST_FITTED:
                 classes.append(_repeat_classes(bases, site))
                 observed[source, length] += 1
                 observed_classes[classes[-1][length]] += source == COPY

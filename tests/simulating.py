@@ -2,6 +2,7 @@
 
 import gzip
 from functools import cache
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,10 @@ import numpy as np
 from tree_sim.roots import Contig
 from tree_sim.simulation import Simulation
 from tree_sim.tree import Tree
+
+# The paper's symbols, in order.
+SPELLINGS = ["".join(word) for size in (1, 2, 3) for word in product("ACGT", repeat=size)]
+SPELLINGS += ["-", "?"]
 
 
 def letters(text):

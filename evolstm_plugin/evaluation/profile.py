@@ -64,7 +64,8 @@ class Profile:
         growth[long.sites] = np.diff(long.offsets) * (symbols[long.sites] == LONG_INSERTION)
         starts, stops = np.flatnonzero(np.diff(symbols == GAP)).reshape(-1, 2).T + 1
         growth[starts] = starts - stops
-        places = np.flatnonzero(usable & (growth != 0))
+        # Two gaps in one repeat may slide together, into one that is past the cap.
+        places = np.flatnonzero(usable & (growth != 0) & (np.abs(growth) <= LONGEST_INDEL))
         changes = growth[places]
         self.insertion_lengths += np.bincount(changes[changes > 0], minlength=LONGEST_INDEL + 1)
         self.deletion_lengths += np.bincount(-changes[changes < 0], minlength=LONGEST_INDEL + 1)

@@ -5,9 +5,9 @@ from functools import cache
 import numpy as np
 import pytest
 from scipy import stats
-from simulating import event_lengths, letters, one_branch, real_dna, uniform_dna
+from simulating import SPELLINGS, event_lengths, letters, one_branch, real_dna, uniform_dna
 
-from evolstm_plugin.alphabet import GAP, LONG_INSERTION, SPELLINGS
+from evolstm_plugin.alphabet import GAP, LONG_INSERTION
 from evolstm_plugin.passes import commit_pass
 from tree_sim.bases import decode, encode
 from tree_sim.engine.lineage import (

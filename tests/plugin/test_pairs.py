@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from simulating import letters, real_dna
+from simulating import SPELLINGS, letters, real_dna
 
-from evolstm_plugin.alphabet import DUMMY, LONG_INSERTION, PAPER_SYMBOLS, SPELLINGS
+from evolstm_plugin.alphabet import DUMMY, GAP, LONG_INSERTION, PAPER_SYMBOLS
 from evolstm_plugin.data.ancestors import AncestorModel
 from evolstm_plugin.data.pairs import ABSENT, CELL_OF_LETTER, MISSING, Pair
 from evolstm_plugin.evaluation.profile import SUBSTITUTIONS, Mutation, Profile
-from evolstm_plugin.long_insertions import are_copies
+from evolstm_plugin.long_insertions import are_copies, fit_long_insertions
 from evolstm_plugin.shipped import primates
 from tree_sim.roots import Contig
 from tree_sim.simulation import Simulation
@@ -41,7 +41,8 @@ def spelled(sites):
 
 
 def test_the_papers_alphabet_has_86_symbols():
-    assert len(set(SPELLINGS[:PAPER_SYMBOLS])) == 4 + 16 + 64 + 2
+    assert len(SPELLINGS) == PAPER_SYMBOLS == 86
+    assert (SPELLINGS[GAP], SPELLINGS[DUMMY]) == ("-", "?")
 
 
 @given(
@@ -101,6 +102,15 @@ def test_a_profile_counts_each_event_in_its_context():
     assert np.argwhere(profile.counts(Mutation("-", "A"), 2)[0]).tolist() == [[2, 1, 3, 3]]
     assert np.flatnonzero(profile.deletion_lengths).tolist() == [3]
     assert profile.growth.sum() == -2
+
+
+def test_gaps_that_slide_together_past_the_cap_are_not_counted():
+    full, gapped = FLANK + "CA" * 61 + FLANK, FLANK + "-" * 60 + "CA" + "-" * 60 + FLANK
+    inserted = [encoded(gapped, full, seed) for seed in range(30)]
+    profile = Profile([inserted, [encoded(full, gapped, seed) for seed in range(30)]])
+    for lengths in (profile.insertion_lengths, profile.deletion_lengths):
+        assert 0 < lengths[60] == lengths.sum() < 60
+    assert fit_long_insertions(inserted)[0].sum() == pytest.approx(1)
 
 
 PRIMATES = Tree(
