@@ -5,7 +5,7 @@ import os
 import shutil
 import signal
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -20,8 +20,15 @@ _DUMPER = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
 
 
 @contextmanager
-def staged_file(path: Path, overwrite: bool = False) -> Iterator[Path]:
-    """Yield a temporary path with the same name, which becomes `path` if the block succeeds."""
+def staged_file(
+    path: Path, overwrite: bool = False, inputs: Iterable[object] = ()
+) -> Iterator[Path]:
+    """Yield a temporary path with the same name, which becomes `path` if the block succeeds.
+
+    No file among `inputs` is replaced, even on `overwrite`.
+    """
+    if path.resolve() in _existing_files(inputs):
+        raise InputError(f"{path}: is an input, so the output cannot go there")
 
     def check() -> None:
         if path.exists() and not path.is_file():
@@ -38,23 +45,35 @@ def staged_file(path: Path, overwrite: bool = False) -> Iterator[Path]:
 
 
 @contextmanager
-def staged_folder(path: Path, overwrite: bool = False, record: str = RECORD) -> Iterator[Path]:
+def staged_folder(
+    path: Path, overwrite: bool = False, record: str = RECORD, inputs: Iterable[object] = ()
+) -> Iterator[Path]:
     """Yield an empty folder, whose files move into `path` if the block succeeds.
 
     End the block with `write_record`. The record arrives last and so marks a finished run. On
-    `overwrite`, the files that the earlier record lists are removed, and no others.
+    `overwrite`, the files that the earlier record lists are removed, and no others; if one of
+    them is among `inputs`, the run is refused.
     """
-
-    def check() -> None:
-        if not overwrite and any(entry.name != _STAGE for entry in path.iterdir()):
-            raise InputError(f"{path}: is not empty; choose another folder, or pass --overwrite")
-
     if path.exists() and not path.is_dir():
         raise InputError(f"{path}: exists, and is not a folder")
     with _stage(path / _STAGE, path) as stage:
-        check()
+        if not overwrite and any(entry.name != _STAGE for entry in path.iterdir()):
+            raise InputError(f"{path}: is not empty; choose another folder, or pass --overwrite")
+        folder = path.resolve()
+        for file in _existing_files(inputs):
+            if folder in file.parents and file.relative_to(folder) in _recorded_files(path, record):
+                raise InputError(
+                    f"{file}: is an input, but overwriting {path} would remove it; "
+                    "choose another folder"
+                )
         yield stage
         _publish(stage, path, record)
+
+
+def _existing_files(values: Iterable[object]) -> list[Path]:
+    """The values that name files, and not a model, a tree in Newick or nothing."""
+    names = (value for value in values if isinstance(value, str | os.PathLike))
+    return [Path(name).resolve() for name in names if os.path.isfile(name)]  # noqa: PTH113 (Path's raises on long text)
 
 
 def write_record(

@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+from .options import reporting_misuse
 from .progress import progress_bar
 
 
@@ -40,14 +41,10 @@ def benchmark(
 ) -> None:
     """Simulate, run aligners and score them; write a table and an HTML report."""
     from ..benchmarking import api
-    from ..simulating.settings import UsageError
 
     settings = {key: value for key, value in context.params.items() if key != "config"}
-    try:
-        with progress_bar("Aligning", "Drawing the report") as progress:
-            runs = api.benchmark(config, progress=progress, **settings)
-    except UsageError as error:
-        context.fail(str(error))
+    with reporting_misuse(context), progress_bar("Aligning", "Drawing the report") as progress:
+        runs = api.benchmark(config, progress=progress, **settings)
     failed = [run for run in runs if run.status != "ok"]
     messages = {(run.aligner, run.status): run.message for run in reversed(failed)}
     for (aligner, status), count in Counter((run.aligner, run.status) for run in failed).items():

@@ -8,7 +8,7 @@ import typer
 
 from tree_sim.errors import InputError
 
-from .options import value
+from .options import reporting_misuse, value
 from .progress import progress_bar
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ Branches = Annotated[
 ]
 Reference = Annotated[
     str | None,
-    value("GENOME", "Whose coordinates regions and splits use. Default: the first row's."),
+    value("GENOME", "Whose coordinates regions and splits use. Default: the first one met."),
 ]
 Include = Annotated[Path | None, value("BED|GFF", "Use only these regions.")]
 Exclude = Annotated[Path | None, value("BED|GFF", "Leave out these regions.")]
@@ -83,7 +83,7 @@ def train(
     from ..learning.train import train
 
     source, options = _source(invocation)
-    with progress_bar("Training", "Finishing") as progress:
+    with reporting_misuse(invocation), progress_bar("Training", "Finishing") as progress:
         model = train(source, say=_say, progress=progress, **options)
     _say(f"Wrote {out}: one pass is {model.unit_length:.4f} substitutions per site.")
     if test := model.card.get("test"):
@@ -129,7 +129,8 @@ def evaluate(
 
     source, options = _source(invocation)
     del options["as_json"]
-    scores = evaluate(source, say=_say, **options)
+    with reporting_misuse(invocation):
+        scores = evaluate(source, say=_say, **options)
     if as_json:
         print(json.dumps(scores, indent=2))
         return

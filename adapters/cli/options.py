@@ -1,5 +1,7 @@
-"""Short ways to declare an option."""
+"""Short ways to declare an option, and to report its misuse."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import typer
@@ -11,3 +13,14 @@ def value(metavar: str, text: str, *names: str) -> Any:
 
 def switch(text: str, *names: str) -> Any:
     return typer.Option(*names, help=text, show_default=False)
+
+
+@contextmanager
+def reporting_misuse(context: typer.Context) -> Iterator[None]:
+    """End with the usage line and status 2 where settings are refused."""
+    from ..simulating.settings import UsageError
+
+    try:
+        yield
+    except UsageError as error:
+        context.fail(str(error))

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from .options import switch, value
+from .options import reporting_misuse, switch, value
 from .progress import progress_bar
 
 if TYPE_CHECKING:
@@ -103,13 +103,8 @@ def run_and_report(
     context: typer.Context, job: Callable[[Callable[[float], None]], "Summary"], quiet: bool
 ) -> None:
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")  # or its idle threads spin on our cores
-    from ..simulating.settings import UsageError
-
-    try:
-        with progress_bar("Simulating", "Writing", quiet) as progress:
-            summary = job(progress)
-    except UsageError as error:
-        context.fail(str(error))
+    with reporting_misuse(context), progress_bar("Simulating", "Writing", quiet) as progress:
+        summary = job(progress)
     if not quiet:
         written = "1 alignment" if summary.alignments == 1 else f"{summary.alignments:,} alignments"
         print(

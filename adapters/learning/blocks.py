@@ -1,9 +1,11 @@
 """Turn MAF blocks into matrices of cells, one row a genome, sorted into splits by region."""
 
+import hashlib
 import math
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
@@ -33,16 +35,24 @@ class Block(NamedTuple):
         return row.start + bases if row.strand == "+" else row.source_size - 1 - row.start - bases
 
 
-def read_blocks(
-    paths: Sequence[Path], genomes: Sequence[str], reference: str | None, counts: Counter[str]
-) -> Iterator[Block]:
-    """The blocks that can be used. `counts` gets the columns read and dropped, by reason."""
+@dataclass
+class Reading:
+    """What is known of the files once they have been read."""
+
+    reference: str | None
+    columns: Counter[str] = field(default_factory=Counter)  # read, and dropped for each reason
+    checksums: list[str] = field(default_factory=list)  # of each file's rows, however it is saved
+
+
+def read_blocks(paths: Sequence[Path], genomes: Sequence[str], reading: Reading) -> Iterator[Block]:
+    """The blocks that can be used."""
+    reference, counts = reading.reference, reading.columns
     rows_of = {genome: index for index, genome in enumerate(genomes)}
     sources: set[str] = set()
     found: set[str] = set()
     names = {*genomes, *([reference] if reference else [])}
     for path in paths:
-        for rows in read_maf(path):
+        for rows in _checksummed(path, reading.checksums):
             width = len(rows[0].text)
             counts["read"] += width
             sources.update(row.source for row in rows if len(sources) < 10_000)
@@ -50,7 +60,7 @@ def read_blocks(
             present = {genome: (contig, row) for (genome, contig), row in named}
             found.update(present)
             if reference is None and named:
-                reference = named[0][0][0]
+                reference = reading.reference = named[0][0][0]
             if len(present) < len(named):
                 counts["in blocks with two rows of one genome"] += width
             elif len(present.keys() & rows_of.keys()) < min(len(genomes), 3):
@@ -68,10 +78,23 @@ def read_blocks(
         raise InputError(f"{files}: no alignment blocks")
     if unmatched := sorted(names - found):
         seen = sorted({source.split(".")[0] for source in sources})
+        examples = {source.rpartition(".")[0]: source for source in sorted(sources)}
         raise InputError(
             f"{files}: no row belongs to {', '.join(unmatched[:20])}. The rows' names start with "
-            f"{', '.join(seen[:40])} (for example {min(sources)})"
+            f"{', '.join(seen[:40])} (for example {', '.join(list(examples.values())[:5])})"
         )
+
+
+def _checksummed(path: Path, checksums: list[str]) -> Iterator[list[MafRow]]:
+    digest, is_empty = hashlib.sha256(), True
+    for rows in read_maf(path):
+        is_empty = False
+        for row in rows:
+            digest.update(f"{row.source} {row.start} {row.strand} ".encode() + row.text.upper())
+        yield rows
+    if not is_empty and digest.hexdigest() in checksums:
+        raise InputError(f"{path}: holds the same alignment as an earlier file; give it once")
+    checksums.append(digest.hexdigest())
 
 
 def _fill(cells: Bytes, text: bytes) -> None:

@@ -20,8 +20,10 @@ from tree_sim.models.interface import MutationModel
 from ..executors import open_executor
 from ..outputs import staged_file
 from ..simulating.models import is_model_file, resolve_model
+from ..simulating.settings import UsageError
 from .source import Prepared, Source, prepare
 
+Model = str | Path | MutationModel
 Scores = dict[str, dict[str, Any]]
 
 _MOST_REPEATS = 1000
@@ -42,7 +44,7 @@ class HeldOut(NamedTuple):
 
 def evaluate(
     source: Source,
-    models: Sequence[str | Path],
+    models: Model | Sequence[Model],
     *,
     split: str | None = None,
     report: Path | str | None = None,
@@ -50,17 +52,24 @@ def evaluate(
     overwrite: bool = False,
     say: Callable[[str], None] = lambda _: None,
 ) -> Scores:
-    """Each model's cross-entropy, in nats a site. With `report`, its realism figures too."""
+    """Each model's cross-entropy, in nats a site. With `report`, its realism figures too.
+
+    The keys are the models' names as given; for a model object, its place, as in "model 2".
+    """
     if split not in (None, "all", *SPLITS):
-        raise InputError(f"unknown split {split!r}; choose from {', '.join(SPLITS)} or all")
+        raise UsageError(f"unknown split {split!r}; choose from {', '.join(SPLITS)} or all")
     if not 1 <= repeats <= _MOST_REPEATS:
-        raise InputError(f"repeats must be from 1 to {_MOST_REPEATS}")
-    loaded = {str(name): _load(str(name)) for name in models}
-    page = staged_file(Path(report), overwrite) if report else nullcontext()
+        raise UsageError(f"repeats must be from 1 to {_MOST_REPEATS}")
+    listed = [models] if isinstance(models, Model) else models
+    loaded = dict(_load(model, place) for place, model in enumerate(listed, 1))
+    if not loaded:
+        raise UsageError("no model was given")
+    inputs = [*source.inputs, *listed]
+    page = staged_file(Path(report), overwrite, inputs) if report else nullcontext()
     with page as staged, TemporaryDirectory() as folder:
         prepared = prepare(source, Path(folder))
         say(prepared.usage())
-        split = split or ("test" if _any_trained_on(prepared, loaded) else "all")
+        split = _choose_split(split, prepared, loaded)
         data = HeldOut(prepared.store, tuple(name for name in SPLITS if split in (name, "all")))
         if not data.store.chunks(*data.splits):
             raise InputError(f"there are no usable sites to score in split {split!r}")
@@ -79,20 +88,47 @@ def evaluate(
     return scores
 
 
-def _load(name: str) -> MutationModel:
-    model = resolve_model(Path(name) if is_model_file(name, Path(name)) else name, {})
+def _load(given: Model, place: int) -> tuple[str, MutationModel]:
+    if isinstance(given, MutationModel):
+        name, model = f"model {place}", given
+    else:
+        name = str(given)
+        model = resolve_model(Path(name) if is_model_file(name, Path(name)) else name, {})
     if not isinstance(model, LearnedModel | ReversibleModel):
         raise InputError(f"model {name!r} gives no probabilities, so it has no cross-entropy")
-    return model
+    return name, model
 
 
-def _any_trained_on(prepared: Prepared, models: dict[str, MutationModel]) -> bool:
-    checksums = {file["sha256"] for file in prepared.facts["files"]}
+def _choose_split(asked: str | None, prepared: Prepared, models: dict[str, MutationModel]) -> str:
+    """A test split is held out from a model only if it is cut as it was for training."""
+    here = prepared.facts
+    trained = {
+        name: model.card["data"]
+        for name, model in models.items()
+        if isinstance(model, LearnedModel) and _shares_a_file(model.card["data"], here)
+    }
+    split = asked or ("test" if trained else "all")
+    for name, then in trained.items():
+        for key, advice in (
+            ("reference", f"pass --reference {then.get('reference')}"),
+            ("region_size", "give the files and genomes that it was trained on"),
+        ):
+            if split != "all" and then.get(key, here[key]) != here[key]:
+                raise InputError(
+                    f"{name} was trained on this alignment, but split otherwise, so the splits "
+                    f"would mix; {advice}, or pass --split all to score training sites too"
+                )
+    return split
+
+
+def _shares_a_file(then: dict[str, Any], here: dict[str, Any]) -> bool:
+    """Where a card has no checksum of the rows, an unpacked copy is known by its name."""
     return any(
-        file["sha256"] in checksums
-        for model in models.values()
-        if isinstance(model, LearnedModel)
-        for file in model.card["data"]["files"]
+        old["rows_sha256"] == new["rows_sha256"]
+        if "rows_sha256" in old
+        else old["sha256"] == new["sha256"] or Path(old["name"]).stem == new["name"]
+        for old in then["files"]
+        for new in here["files"]
     )
 
 

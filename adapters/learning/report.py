@@ -6,21 +6,27 @@ from typing import Any
 
 from evolstm_plugin.evaluation import comparison
 from evolstm_plugin.evaluation.likelihood import ratio_interval
-from evolstm_plugin.evaluation.profile import MUTATIONS, Profile
+from evolstm_plugin.evaluation.profile import MUTATIONS, SUBSTITUTIONS, Profile
 
 from ..reports.page import render_page
 from . import figures
 from .source import Prepared
 
+# With fewer, the 96 rates are mostly pseudocounts, which correlate under any model.
+_FEWEST_SUBSTITUTIONS = 200
+
 
 def add_realism(
     scores: dict[str, dict[str, Any]], observed: Profile, simulated: dict[str, Profile]
 ) -> None:
+    substitutions = sum(observed.counts(mutation, 0)[0] for mutation in SUBSTITUTIONS)
     for name, profile in simulated.items():
         correlations = comparison.five_base_correlations(observed, profile)
         scores[name]["five_base_r"] = {str(key): _number(r) for key, r in correlations.items()}
         realism = {
-            "trinucleotide_r": comparison.trinucleotide_correlation(observed, profile),
+            "trinucleotide_r": comparison.trinucleotide_correlation(observed, profile)
+            if substitutions >= _FEWEST_SUBSTITUTIONS
+            else math.nan,
             "insertion_length_distance": comparison.total_variation(
                 observed.insertion_lengths, profile.insertion_lengths
             ),

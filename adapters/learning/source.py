@@ -18,13 +18,15 @@ from tree_sim.errors import InputError
 from tree_sim.streams import new_stream
 from tree_sim.tree import Tree
 
+from ..readers.gff import gff_suffix
 from ..readers.trees import read_trees
 from ..writers.newick import newick_text
-from .blocks import REGION, Block, read_blocks, region_size, split_chunks
+from .blocks import REGION, Block, Reading, read_blocks, region_size, split_chunks
 from .regions import Regions
 
 LONGEST_DEFAULT_BRANCH = 0.1
 _FITTED_CELLS = 2**24
+_FEATURE_TYPES = ("CDS",)
 
 Item = TypeVar("Item")
 Chunks = Iterator[tuple[Split, Bytes]]
@@ -42,9 +44,14 @@ class Source:
     reference: str | None = None
     include: Path | str | None = None
     exclude: Path | str | None = None
-    feature_types: Sequence[str] = ("CDS",)
+    feature_types: Sequence[str] = ()
 
     def __post_init__(self) -> None:
+        for name in ("alignments", "branches", "feature_types"):
+            if isinstance(one := getattr(self, name), str | Path):
+                object.__setattr__(self, name, [one])
+        if not self.alignments:
+            raise InputError("no alignment was given")
         named = (self.ancestor is not None, self.descendant is not None)
         if named != (self.tree is None,) * 2 or (self.branches and self.tree is None):
             raise InputError(
@@ -52,6 +59,13 @@ class Source:
             )
         if self.ancestor is not None and self.ancestor == self.descendant:
             raise InputError("the ancestor and the descendant must differ")
+        regions = [Path(path) for path in (self.include, self.exclude) if path]
+        if self.feature_types and not any(map(gff_suffix, regions)):
+            raise InputError("--feature-type needs a GFF file in --include or --exclude")
+
+    @property
+    def inputs(self) -> list[Path | str | None]:
+        return [*self.alignments, self.tree, self.include, self.exclude]
 
 
 class Prepared(NamedTuple):
@@ -89,8 +103,8 @@ def prepare(source: Source, folder: Path) -> Prepared:
         if tree
         else [str(source.ancestor), str(source.descendant)]
     )
-    columns: Counter[str] = Counter()
-    blocks = _in_regions(read_blocks(paths, genomes, source.reference, columns), source, columns)
+    reading = Reading(source.reference)
+    blocks = _in_regions(read_blocks(paths, genomes, reading), source, reading.columns)
     first, blocks = _look_ahead(blocks, lambda block: block.reference.size, 20 * REGION)
     region = region_size(sum(block.reference.size for block in first))
     del first
@@ -102,21 +116,28 @@ def prepare(source: Source, folder: Path) -> Prepared:
         for split, cells in chunks:
             store.add(split, {genomes[1]: Pair.from_rows(*cells)})
     facts = {
-        "files": [{"name": path.name, "sha256": _checksum(path)} for path in paths],
+        "files": [
+            {"name": path.name, "sha256": _checksum(path), "rows_sha256": rows}
+            for path, rows in zip(paths, reading.checksums, strict=True)
+        ],
         "ancestors": f"inferred on {newick_text(tree)}"
         if tree
         else f"the rows of {source.ancestor}",
         "split": f"by (start // {region}) % 10 in the reference: 0 test, 1 validation, else train",
+        "reference": reading.reference,
+        "region_size": region,
         "regions": {
             option: Path(path).name
             for option, path in (("include", source.include), ("exclude", source.exclude))
             if path
         },
     }
-    return Prepared(store, facts, columns)
+    return Prepared(store, facts, reading.columns)
 
 
-def _checksum(path: Path) -> str:
+def _checksum(path: Path) -> str | None:
+    if not path.is_file():  # a pipe cannot be read again
+        return None
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
@@ -145,7 +166,7 @@ def _look_ahead(
 
 def _in_regions(blocks: Iterator[Block], source: Source, columns: Counter[str]) -> Iterator[Block]:
     filters = [
-        (Regions(Path(path), source.feature_types), drop_inside, reason)
+        (Regions(Path(path), source.feature_types or _FEATURE_TYPES), drop_inside, reason)
         for path, drop_inside, reason in (
             (source.include, False, "outside the included regions"),
             (source.exclude, True, "in excluded regions"),

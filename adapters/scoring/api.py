@@ -59,14 +59,14 @@ def score(
     """
     many = [prediction] if isinstance(prediction, str | PathLike) else prediction
     paths = [Path(each) for each in many]
+    if not paths:
+        raise InputError("no prediction was given")
     if not 1 <= near <= _FARTHEST_NEAR:
         raise InputError(f"near is {near}; it must be from 1 to {_FARTHEST_NEAR:,}")
     if pairs is not None and all_pairs:
         raise InputError("give either some pairs of genomes or all pairs, not both")
-    inputs = [Path(each).resolve() for each in (truth, *paths, regions) if each is not None]
-    if xml is not None and Path(xml).resolve() in inputs:
-        raise InputError(f"{xml}: is an input, so the report cannot go there")
-    with nullcontext() if xml is None else staged_file(Path(xml), overwrite) as report:
+    inputs = (truth, *paths, regions, tree or Path(truth).parent / "tree.nwk")
+    with nullcontext() if xml is None else staged_file(Path(xml), overwrite, inputs) as report:
         true = read_truth(Path(truth), tree, ancestors or comparator_rules, not comparator_rules)
         bed = None if regions is None else read_regions(Path(regions), true)
         scope: Scope = None if pairs is None else {_genome_pair(pair, true) for pair in pairs}

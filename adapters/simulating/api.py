@@ -78,7 +78,8 @@ def run_to_folder(
     out = request.settings.out
     if out is None:
         raise UsageError("no output folder was given: pass --out")
-    with staged_folder(out, request.settings.overwrite) as stage:
+    inputs = [request.settings.root, *request.settings.annotations]  # the record keeps the tree
+    with staged_folder(out, request.settings.overwrite, inputs=inputs) as stage:
         job = _checked_job(request, stage)
         prepare(job)
         free = shutil.disk_usage(stage).free

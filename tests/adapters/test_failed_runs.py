@@ -12,7 +12,7 @@ from types import SimpleNamespace
 import pytest
 from written_files import COMMAND, TREE, contents, evolstm
 
-from evolstm_adapters import InputError, simulate_to_folder
+from evolstm_adapters import InputError, score, simulate_to_folder
 from evolstm_adapters.outputs import staged_file, staged_folder, write_record
 
 JOB = {"tree": TREE, "model": "jc69", "seed": 1, "length": 200}
@@ -61,6 +61,24 @@ def test_overwriting_never_replaces_a_users_file(tmp_path, earlier):
     with pytest.raises(InputError, match=r"true\.fa: was not written by an earlier run"):
         simulate_to_folder(**JOB, out=tmp_path, overwrite=True)
     assert contents(tmp_path) == earlier | {"true.fa": b"mine"}
+
+
+def test_overwriting_never_removes_the_root(tmp_path, earlier):
+    job = JOB | {"length": None, "root": tmp_path / "rep001" / ".." / "rep002" / "sequences.fa"}
+    with pytest.raises(InputError, match=r"sequences\.fa: is an input"):
+        simulate_to_folder(**job, out=tmp_path, overwrite=True)
+    assert contents(tmp_path) == earlier
+    (tmp_path / "mine.fa").write_text(">r\nACGT\n")
+    simulate_to_folder(**job | {"root": tmp_path / "mine.fa"}, out=tmp_path, overwrite=True)
+    assert (tmp_path / "mine.fa").exists()
+
+
+def test_a_score_never_replaces_the_tree(tmp_path, earlier):
+    truth, tree = tmp_path / "rep001" / "true.maf", tmp_path / "tree.nwk"
+    for options in ({"tree": tree, "xml": tree}, {"xml": truth.with_name("tree.nwk")}):
+        with pytest.raises(InputError, match="is an input"):
+            score(truth, truth, overwrite=True, **options)
+    assert contents(tmp_path) == earlier
 
 
 def test_a_record_cannot_point_outside_its_folder(tmp_path):

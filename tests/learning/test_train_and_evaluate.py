@@ -2,7 +2,9 @@
 
 import gzip
 import json
+import os
 import re
+import threading
 import zipfile
 from pathlib import Path
 
@@ -11,6 +13,7 @@ import pytest
 from simulating import uniform_dna
 
 from evolstm_adapters.cli.main import main
+from evolstm_adapters.learning.evaluate import evaluate
 from evolstm_adapters.learning.source import Source, prepare
 from evolstm_adapters.learning.train import train
 from evolstm_plugin.data.store import SPLITS
@@ -150,6 +153,55 @@ def test_evaluate_ranks_context_first_and_keeps_off_training_data(maf, table, ca
     )
 
 
+def test_training_data_is_known_however_it_is_saved(maf, table, tmp_path):
+    copy, pipe = tmp_path / "copy.gz", tmp_path / "pipe"
+    copy.write_bytes(gzip.compress(maf.read_bytes().replace(b"\n", b"\r\n"), 1))
+    os.mkfifo(pipe)
+    threading.Thread(target=pipe.write_bytes, args=[maf.read_bytes()], daemon=True).start()
+    (tmp_path / maf.name).write_text(maf_text(4000))
+    for path, split in ((copy, "test"), (pipe, "test"), (tmp_path / maf.name, "all")):
+        assert evaluate(Source(path, "anc", "a"), table)[str(table)]["split"] == split
+
+
+def test_a_card_without_row_checksums_knows_an_unpacked_copy(maf, table):
+    model = load_model_file(table)
+    model.card["data"] = {"files": [{"name": f"{maf.name}.gz", "sha256": "other"}]}
+    assert evaluate(Source(maf, "anc", "a"), model)["model 1"]["split"] == "test"
+
+
+def test_splits_that_differ_from_the_models_are_refused(maf, table, tmp_path):
+    other_reference = Source(maf, "a", "out")
+    with pytest.raises(InputError, match="--reference anc"):
+        evaluate(other_reference, table)
+    assert evaluate(other_reference, table, split="all")[str(table)]["sites"] > 500_000
+    small, model = tmp_path / "small.maf", tmp_path / "model"
+    small.write_text(maf_text(40_000))
+    train(Source([maf, small], "anc", "a"), model, architecture="table", context=1)
+    with pytest.raises(InputError, match="the files and genomes that it was trained on"):
+        evaluate(Source(small, "anc", "a"), model)
+
+
+def test_a_table_leaves_a_checkpoint_alone(maf, tmp_path):
+    (tmp_path / "model.checkpoint").write_text("mine")
+    said = []
+    source = Source(maf, "anc", "a")
+    train(source, tmp_path / "model", architecture="table", context=1, say=said.append)
+    assert "Resuming" not in "".join(said)
+    assert (tmp_path / "model.checkpoint").read_text() == "mine"
+
+
+def test_a_report_never_replaces_an_input(maf, table):
+    for path in (maf, table):
+        with pytest.raises(InputError, match="is an input"):
+            evaluate(Source(maf, "anc", "a"), table, report=path, overwrite=True)
+
+
+def test_a_report_on_too_few_substitutions_claims_no_correlation(table, tmp_path):
+    (tmp_path / "x.maf").write_text(maf_text(100))
+    scores = evaluate(Source(tmp_path / "x.maf", "anc", "a"), table, report=tmp_path / "x.html")
+    assert scores[str(table)]["trinucleotide_r"] is None
+
+
 def test_the_report_is_one_page_that_keeps_names_as_text(maf, table, tmp_path, capsys):
     model = tmp_path / "<b>$x$.npz"
     model.write_bytes(table.read_bytes())
@@ -159,6 +211,7 @@ def test_the_report_is_one_page_that_keeps_names_as_text(maf, table, tmp_path, c
     )
     assert status == 0
     assert json.loads(out)[str(model)]["five_base_r"]["A→C"] > 0.4
+    assert json.loads(out)[str(model)]["trinucleotide_r"] is not None
     html = page.read_text()
     assert "<b>" not in html
     assert [source[:10] for source in re.findall('src="(.*?)"', html)] == ["data:image"] * 5
@@ -229,7 +282,14 @@ def test_regions_are_in_forward_coordinates_of_the_reference(tmp_path, name, lin
         (["--ancestor", "anc", "--descendant", "human"], 1, "no row belongs to human.* a, anc, b"),
         (["--tree", NEWICK, "--branch", "out"], 1, "sister and an outgroup are a, b.v2"),
         (["--tree", "(a,out);"], 1, "takes three tips"),
-        ([*PAIR, "--context", "17"], 1, "from 1 to 15"),
+        ([*PAIR, "--context", "17"], 2, "from 1 to 15"),
+        ([*PAIR, "--architecture", "table", "--epochs", "3"], 2, "--epochs is for networks"),
+        ([*PAIR, "--feature-type", "exon"], 2, "needs a GFF"),
+        (["--ancestor", "anc", "--descendant", "v2"], 1, r"for example .*b\.v2\.chr1"),
+        ([*PAIR, "./x.maf"], 1, "same alignment as an earlier file"),
+        ([*PAIR, "--out", "."], 1, "not an ordinary file"),
+        ([*PAIR, "--out", "x.maf", "--overwrite"], 1, "is an input"),
+        ([*PAIR, "--include=regions.bed", "--out=regions.bed", "--overwrite"], 1, "is an input"),
         ([*PAIR, "--exclude", "regions.bed"], 1, "'chrX'.*'chr1'"),
         (["--ancestor", "anc"], 2, "either --ancestor and --descendant, or --tree"),
     ],
