@@ -110,10 +110,10 @@ def _choose_split(asked: str | None, prepared: Prepared, models: dict[str, Mutat
     split = asked or ("test" if trained else "all")
     for name, then in trained.items():
         for key, advice in (
-            ("reference", f"pass --reference {then.get('reference')}"),
+            ("reference", f"pass --reference {then['reference']}"),
             ("region_size", "give the files and genomes that it was trained on"),
         ):
-            if split != "all" and then.get(key, here[key]) != here[key]:
+            if split != "all" and then[key] != here[key]:
                 raise InputError(
                     f"{name} was trained on this alignment, but split otherwise, so the splits "
                     f"would mix; {advice}, or pass --split all to score training sites too"
@@ -122,14 +122,9 @@ def _choose_split(asked: str | None, prepared: Prepared, models: dict[str, Mutat
 
 
 def _shares_a_file(then: dict[str, Any], here: dict[str, Any]) -> bool:
-    """Where a card has no checksum of the rows, an unpacked copy is known by its name."""
-    return any(
-        old["rows_sha256"] == new["rows_sha256"]
-        if "rows_sha256" in old
-        else old["sha256"] == new["sha256"] or Path(old["name"]).stem == new["name"]
-        for old in then["files"]
-        for new in here["files"]
-    )
+    """By the rows' checksum, so that an unpacked copy counts too."""
+    trained_on = {file["rows_sha256"] for file in then["files"]}
+    return any(file["rows_sha256"] in trained_on for file in here["files"])
 
 
 def _score(model: MutationModel, data: HeldOut) -> dict[str, Any]:

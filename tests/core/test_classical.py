@@ -13,6 +13,8 @@ from tree_sim.errors import InputError
 from tree_sim.models.classical import gtr, hky, jc69
 from tree_sim.models.registry import load_model
 from tree_sim.roots import Contig, DrawnLetters, sample_root
+from tree_sim.simulation import Simulation
+from tree_sim.tree import Tree
 
 NO_INDELS = {"insertion_rate": 0, "deletion_rate": 0}
 
@@ -128,3 +130,24 @@ def test_any_prefix_of_the_root_sample_is_fair():
     for size in (2**16, len(sample)):
         assert np.mean(sample[:size] == ord("A")) == pytest.approx(0.25, abs=0.02)
     assert ord("N") not in sample
+
+
+def test_replicates_are_independent_draws_from_one_distribution():
+    counts = [run.counts[1, 0, 0] for run in one_branch(jc69(**NO_INDELS), 1000, 0.1, 2000)]
+    # The padding's hits are not counted, so this is Poisson with mean 100.
+    assert np.mean(counts[:1000]) == pytest.approx(100, abs=1.2)
+    assert np.mean(counts[1000:]) == pytest.approx(100, abs=1.2)
+    assert np.var(counts) == pytest.approx(100, rel=0.12)
+    assert abs(np.corrcoef(counts[1:], counts[:-1])[0, 1]) < 0.08
+
+
+def test_an_earlier_gap_neither_attracts_nor_repels_indels():
+    tree = Tree(("root", "parent", "child"), (-1, 0, 1), (0, 0.1, 0.02))
+    model = jc69(0, 1, deletion_lengths=[1])
+    beside, lost = [], []
+    for segment in Simulation(tree, 2_000_000, model, seed=1, rows=range(3)).run():
+        _, in_parent, in_child = segment.gapped() != ord("-")
+        beside.append(~np.roll(in_parent, 1)[in_parent])
+        lost.append(~in_child[in_parent])
+    beside, lost = np.concatenate(beside), np.concatenate(lost)
+    assert lost[beside].mean() == pytest.approx(lost[~beside].mean(), rel=0.06)

@@ -108,7 +108,7 @@ def test_centred_recovers_the_rule_and_the_unit_length_from_pooled_branches(maf,
     ("options", "boost"),
     [
         ({"architecture": "table", "context": 39}, BOOST),
-        ({"architecture": "smoothed-table", "context": 5}, BOOST),
+        ({"architecture": "smoothed-table", "context": 3}, BOOST),
         # The two ends of a window of five each see only half of the rule.
         ({"architecture": "seq2seq", **SMALL, "epochs": 3, "batch": 64}, 6.2),
     ],
@@ -161,12 +161,6 @@ def test_training_data_is_known_however_it_is_saved(maf, table, tmp_path):
     (tmp_path / maf.name).write_text(maf_text(4000))
     for path, split in ((copy, "test"), (pipe, "test"), (tmp_path / maf.name, "all")):
         assert evaluate(Source(path, "anc", "a"), table)[str(table)]["split"] == split
-
-
-def test_a_card_without_row_checksums_knows_an_unpacked_copy(maf, table):
-    model = load_model_file(table)
-    model.card["data"] = {"files": [{"name": f"{maf.name}.gz", "sha256": "other"}]}
-    assert evaluate(Source(maf, "anc", "a"), model)["model 1"]["split"] == "test"
 
 
 def test_splits_that_differ_from_the_models_are_refused(maf, table, tmp_path):
