@@ -11,8 +11,8 @@ from evolstm_plugin.evaluation.profile import MUTATIONS, SUBSTITUTIONS, Profile,
 from evolstm_plugin.model_file import load_model_file
 from evolstm_plugin.shipped import paper, primates
 
-REPEATS = 10
-PAPER_REPEATS = 4  # it is slow
+REPEATS = 100
+PAPER_REPEATS = 10  # it is slow
 
 
 def context_gain(data: HeldOut, baselines: Path) -> None:

@@ -100,17 +100,16 @@ def positions(roots: list[Contig]) -> None:
         near += np.r_[changed[:50], changed[-50:]].sum(), 100
         far += changed[50:-50].sum(), len(changed) - 100
     print(f"Within 50 bases of a cut ÷ elsewhere: {near[0] / near[1] / (far[0] / far[1]):.3f}")
-    for name, model, part, repeats in (
-        ("evolstm", primates(), roots, 10),
-        ("evolstm-paper", paper(), roots[::6], 1),
-    ):
+    # Contigs this short are not cut, so the paper's windows keep one phase in all of them.
+    whole = np.concatenate([root.letters[:] for root in roots])
+    pieces = [Contig("c", piece) for piece in np.array_split(whole, len(whole) // 100_000)]
+    for name, model, repeats in (("evolstm", primates(), 30), ("evolstm-paper", paper(), 3)):
         decayed, seen = np.zeros(15), np.zeros(15)
-        for segment in Simulation(_branch(1), part, model, **options).run(range(repeats)):
-            if segment.root_start == 0:  # elsewhere the windows' phase differs
-                parent = segment.sequence(0)
-                cpg = np.flatnonzero((parent[:-1] == ord("C")) & (parent[1:] == ord("G")))
-                seen += np.bincount(cpg % 15, minlength=15)
-                decayed += np.bincount(cpg % 15, _descendants(segment)[cpg] == ord("T"), 15)
+        for segment in Simulation(_branch(1), pieces, model, **options).run(range(repeats)):
+            parent = segment.sequence(0)
+            cpg = np.flatnonzero((parent[:-1] == ord("C")) & (parent[1:] == ord("G")))
+            seen += np.bincount(cpg % 15, minlength=15)
+            decayed += np.bincount(cpg % 15, _descendants(segment)[cpg] == ord("T"), 15)
         rates = decayed / seen
         print(
             f"{name}: CpG→TpG by position modulo 15 is from {rates.min():.4f} to {rates.max():.4f}"

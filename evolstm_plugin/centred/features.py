@@ -18,6 +18,11 @@ SLIP_STATES = 1 + SLIP_LENGTHS * (WIDEST_RADIUS + 1)
 # Outcome 4 * n + b is base b with n bases inserted after it. Then come these two.
 GAP_OUTCOME, LONG_OUTCOME, OUTCOMES = 12, 13, 14
 
+# After a kept site, each central 5-mer corrects the outcomes' logits and, in a last column, the
+# odds of any change. Its number in base 4 has the leftmost base lowest.
+NUDGE_RADIUS = 2
+NUDGE_ROWS = 4 ** (2 * NUDGE_RADIUS + 1)
+
 # An inserted letter (the only one, the first of two, the second of two) has a logit for each base,
 # plus a bonus for copying each neighbour at these offsets from the site.
 LETTER_SLOTS = 3

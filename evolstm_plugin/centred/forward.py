@@ -19,6 +19,8 @@ from .features import (
     HISTORY,
     LETTER_SLOTS,
     LONG_OUTCOME,
+    NUDGE_RADIUS,
+    NUDGE_ROWS,
     WIDEST_RADIUS,
     deleted_before,
     slip_state,
@@ -57,6 +59,11 @@ def base_at(window: int, offset: int) -> int:
 
 
 @inlined
+def _central_word(window: int) -> int:
+    return window >> 2 * (WIDEST_RADIUS - NUDGE_RADIUS) & NUDGE_ROWS - 1
+
+
+@inlined
 def _rows(tables: Tables, window: int) -> tuple[int, int]:
     width = _width(tables)
     return (window & SIDE_MASK) * width, (window >> 2 * WIDEST_RADIUS & SIDE_MASK) * width
@@ -78,7 +85,7 @@ def quiet_logit(tables: Tables, window: int) -> float:
     for lane in range(0, _width(tables), LANES):
         context = load(tables.left, left + lane) + load(tables.right, right + lane)
         logit = logit + maximum(context, splat(0)) * load(tables.rate, lane)
-    return total(logit) + tables.rate_bias
+    return float(total(logit) + tables.rate_bias[_central_word(window)])
 
 
 @inlined
@@ -98,7 +105,8 @@ def outcome_logits(tables: Tables, window: int, history: int, slip: int, hidden:
             tables.slip, slip * width + lane
         )
         store(hidden, lane, maximum(context + decoded, splat(0)))
-    logits = load(tables.base_bias, base_at(window, 0) * LANES) + load(tables.stretch, slip * LANES)
+    row = NUDGE_ROWS + base_at(window, 0) if history >> LATEST_FATE else _central_word(window)
+    logits = load(tables.outcome_bias, row * LANES) + load(tables.stretch, slip * LANES)
     return logits + _product(hidden, width, tables.outcome, LANES, 0)
 
 

@@ -8,7 +8,7 @@ from tree_sim.accelerate import inlined, kernel
 from tree_sim.arrays import Bytes, Floats32
 
 from ..archive import Arrays
-from .features import GAP_OUTCOME, HISTORY, OUTCOMES, WIDEST_RADIUS
+from .features import GAP_OUTCOME, HISTORY, NUDGE_RADIUS, NUDGE_ROWS, OUTCOMES, WIDEST_RADIUS
 from .lanes import LANES, Lanes, aligned, exp, largest, load, maximum, splat, store
 
 SIDE = WIDEST_RADIUS + 1  # the bases that one LSTM reads, the site included
@@ -26,9 +26,9 @@ class Tables(NamedTuple):
     slip: Floats32
     stretch: Floats32
     rate: Floats32
-    rate_bias: float
+    rate_bias: Floats32  # by central 5-mer
     outcome: Floats32
-    base_bias: Floats32
+    outcome_bias: Floats32  # by central 5-mer after a kept site; then by base, after a change
     letters: Floats32  # its last row is the bias
     radius: int
     # An item for each 16 hidden units. A tuple's length is compiled in, so loops over them unroll.
@@ -51,17 +51,26 @@ def build_tables(weights: Arrays, radius: int) -> Tables:
         slip=aligned(weights["slip.0"]),
         stretch=stretch_table(weights["stretch.0"]),
         rate=aligned(weights["rate.0"][:, 0]),
-        rate_bias=float(weights["rate.1"][0]),
+        rate_bias=_rate_bias(weights),
         outcome=aligned(_padded(weights["outcome.0"], LANES)),
-        base_bias=aligned(
-            np.hstack([weights["base_bias.0"], np.full((4, LANES - OUTCOMES), -1e4)])
-        ),
+        outcome_bias=_outcome_bias(weights),
         letters=aligned(
             _padded(np.vstack([weights["letters.0"], weights["letters.1"]]), LETTER_OUTPUTS)
         ),
         radius=radius,
         blocks=(0,) * (width // LANES),
     )
+
+
+def _rate_bias(weights: Arrays) -> Floats32:
+    return np.asarray(weights["rate.1"] + weights["nudge.0"][:, OUTCOMES])
+
+
+def _outcome_bias(weights: Arrays) -> Floats32:
+    by_base = weights["base_bias.0"]
+    nudged = by_base[np.arange(NUDGE_ROWS) >> 2 * NUDGE_RADIUS & 3] + weights["nudge.0"][:, :-1]
+    unused_lanes = [(0, 0), (0, LANES - OUTCOMES)]
+    return aligned(np.pad(np.vstack([nudged, by_base]), unused_lanes, constant_values=-1e4))
 
 
 def stretch_table(stretch: Floats32) -> Floats32:
@@ -191,8 +200,9 @@ def find_bounds(weights: Arrays, radius: int) -> Bytes:
     near, width = 4 ** (BOUND_RADIUS + 1), left.shape[1]
     right = aligned(right.reshape(-1, near, width).transpose(1, 2, 0))
     logits = _highest_logits(left.reshape(near, -1, width), right, weights["rate.0"][:, 0].copy())
+    words = (np.arange(len(logits)) >> 2 * (BOUND_RADIUS - NUDGE_RADIUS)) % NUDGE_ROWS
     # The slack covers float32 sums taken in another order.
-    odds = np.exp(logits + weights["rate.1"][0] + 1e-3, dtype=np.float64)
+    odds = np.exp(logits + _rate_bias(weights)[words] + 1e-3, dtype=np.float64)
     bounds: Bytes = np.minimum(256 * odds / (1 + odds), 255).astype(np.uint8)
     return bounds
 

@@ -13,6 +13,8 @@ from ..centred.features import (
     HISTORY,
     LETTER_SLOTS,
     LONG_OUTCOME,
+    NUDGE_RADIUS,
+    NUDGE_ROWS,
     OUTCOMES,
     SLIP_STATES,
 )
@@ -78,7 +80,10 @@ class CentredNetwork(keras.Model):  # type: ignore[misc]
         self.right_projection = dense(width, use_bias=False, name="right_projection")
         self.decoder_projection = dense(width, use_bias=False, name="decoder_projection")
         self.slip = keras.layers.Embedding(SLIP_STATES, width, "zeros", name="slip")
-        # Added to the logit of a deletion going on. It is set after training; see deletions.py.
+        # These two are set after training: see nudges.py and deletions.py.
+        self.nudge = keras.layers.Embedding(
+            NUDGE_ROWS, OUTCOMES + 1, "zeros", trainable=False, name="nudge"
+        )
         self.stretch = keras.layers.Embedding(
             SLIP_STATES, 1, "zeros", trainable=False, name="stretch"
         )
@@ -112,13 +117,17 @@ class CentredNetwork(keras.Model):  # type: ignore[misc]
         is_kept = ops.one_hot(base, OUTCOMES)
         logits = self.outcome(hidden) + self.base_bias(base)
         logits += self.stretch(inputs["slip"]) * ops.one_hot(GAP_OUTCOME, OUTCOMES)
+        after_change = history[:, HISTORY - 1] != KEPT
+        nudge = self.nudge(self._central_word(window))
+        logits += ops.where(ops.expand_dims(after_change, 1), 0.0, nudge[:, :OUTCOMES])
         change_logits = logits + IMPOSSIBLE * is_kept
         any_change = ops.logsumexp(change_logits, axis=1)
 
-        quiet_odds = self.rate(ops.relu(context))[:, 0] + inputs["length_offset"]
+        quiet_odds = self.rate(ops.relu(context))[:, 0] + nudge[:, OUTCOMES]
+        quiet_odds += inputs["length_offset"]
         scale, floor = ops.unstack(self.clustering(decoded), axis=1)
         log_odds = ops.where(
-            history[:, HISTORY - 1] != KEPT,
+            after_change,
             any_change - ops.sum(logits * is_kept, axis=1),
             ops.where(
                 ops.all(history == KEPT, axis=1),
@@ -133,6 +142,11 @@ class CentredNetwork(keras.Model):  # type: ignore[misc]
             ops.log_sigmoid(log_odds) + change_logits - ops.expand_dims(any_change, 1),
         )
         return self._symbols(outcomes, hidden, window)
+
+    def _central_word(self, window: Any) -> Any:
+        reach = min(self.radius, NUDGE_RADIUS)
+        digits = 4 ** np.arange(NUDGE_RADIUS - reach, NUDGE_RADIUS + reach + 1, dtype=np.int32)
+        return ops.sum(window[:, self.radius - reach : self.radius + reach + 1] * digits, axis=1)
 
     def _symbols(self, outcomes: Any, hidden: Any, window: Any) -> Any:
         letters = ops.reshape(self.letters(hidden), (-1, LETTER_SLOTS, 8))

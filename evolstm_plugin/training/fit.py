@@ -12,6 +12,7 @@ from tree_sim.arrays import Bytes, Flags, Floats, Ints
 from tree_sim.errors import InputError
 
 from ..archive import Arrays
+from ..centred.features import NUDGE_RADIUS
 from ..centred.tables import find_bounds
 from ..data.pairs import Sites
 from ..data.store import SPLITS, PairStore
@@ -22,6 +23,7 @@ from ..model_file import make_model
 from ..paper import table
 from ..settings import TABLES, Settings
 from .deletions import fit_stretch
+from .nudges import fit_nudges
 
 if TYPE_CHECKING:
     from .loop import Progress
@@ -43,8 +45,7 @@ def fit_model(
         fit = fit_network(store, settings, checkpoint, progress)
         arrays, training = fit.best_weights, {"validation_losses": fit.losses}
     if settings.architecture == "centred":
-        arrays["bounds"] = find_bounds(arrays, settings.context // 2)
-        arrays["stretch.0"] = fit_stretch(arrays, settings.context // 2, store)
+        finish_centred(arrays, settings.context // 2, store)
     arrays["background"] = _fit_background(store)
     arrays["insertion_weights"], arrays["repeat_factors"] = fit_long_insertions(
         _training_sites(store)
@@ -68,6 +69,14 @@ def fit_model(
             "cross_entropy_without_context": block_losses(plain, store, "test").cross_entropy,
         }
     return model
+
+
+def finish_centred(weights: Arrays, radius: int, store: PairStore) -> None:
+    """Set what gradient descent does not."""
+    if radius >= NUDGE_RADIUS:
+        weights["nudge.0"] = fit_nudges(weights, radius, store)
+    weights["bounds"] = find_bounds(weights, radius)
+    weights["stretch.0"] = fit_stretch(weights, radius, store)
 
 
 def _check_enough_data(store: PairStore) -> None:

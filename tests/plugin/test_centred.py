@@ -35,6 +35,8 @@ def keras_network(settings, weights=None):
     network(network_inputs(blank, blank, np.array([50]), settings.context // 2))
     rng = np.random.default_rng(0)
     for layer in network.layers:
+        if layer.name == "nudge" and settings.context < 5:  # training leaves it at 0 there
+            continue
         layer.set_weights(
             [
                 weights[f"{layer.name}.{index}"] if weights else old + rng.normal(0, 0.2, old.shape)
@@ -91,7 +93,8 @@ def test_the_bounds_are_the_maxima_over_every_context(name):
     ]:
         left = tables.left[far + 64 * (centre % 1024)]
         right = tables.right[(centre >> 8) + 1024 * far]
-        logits = np.maximum(left[:, np.newaxis] + right, 0) @ tables.rate + tables.rate_bias
+        logits = np.maximum(left[:, np.newaxis] + right, 0) @ tables.rate
+        logits += tables.rate_bias[(centre >> 4) % 1024]
         highest = 256 * special.expit(logits.max())
         assert bounds[centre] * 0.998 <= highest <= int(bounds[centre]) + 1
 
