@@ -29,10 +29,10 @@ class Spool:
             return array
         self._memory_left = 0
         stored = StoredArray(self, self.size, array.shape, array.dtype)
-        self.append(array.tobytes())
+        self.append(array.reshape(-1).view(np.uint8).data)
         return stored
 
-    def append(self, content: bytes) -> None:
+    def append(self, content: bytes | memoryview) -> None:
         if self._descriptor < 0:
             with tempfile.TemporaryFile(dir=self._folder) as file:
                 self._descriptor = os.dup(file.fileno())

@@ -17,7 +17,8 @@ from ..outputs import checksum_text
 #: About how many bytes a piece should render: few enough to stay in the processor's cache.
 PIECE_BYTES = 2**22
 
-Piece = bytes | Callable[[], bytes]
+Content = bytes | memoryview
+Piece = bytes | Callable[[], Content]
 
 _BGZF_BLOCK = 0xFF00
 _BGZF_HEADER = bytes.fromhex("1f8b08040000000000ff060042430200")
@@ -50,12 +51,12 @@ class Destination:
         self.checksums[path] = checksum_text(crc)
         return path
 
-    def _rendered(self, pieces: Iterator[Piece]) -> Iterator[bytes]:
+    def _rendered(self, pieces: Iterator[Piece]) -> Iterator[Content]:
         first = list(islice(pieces, 3))
         if self.pool is None or len(first) < 3:
             yield from map(self._render, chain(first, pieces))
             return
-        pending: deque[Future[bytes]] = deque()
+        pending: deque[Future[Content]] = deque()
         for piece in chain(first, pieces):
             pending.append(self.pool.submit(self._render, piece))
             if len(pending) > 2 * self.workers:
@@ -63,12 +64,12 @@ class Destination:
         while pending:
             yield pending.popleft().result()
 
-    def _render(self, piece: Piece) -> bytes:
+    def _render(self, piece: Piece) -> Content:
         content = piece if isinstance(piece, bytes) else piece()
         return _bgzf_blocks(content) if self.bgzip else content
 
 
-def _bgzf_blocks(content: bytes) -> bytes:
+def _bgzf_blocks(content: Content) -> bytes:
     """BGZF blocks stand alone, so unlike htslib's writer this can run on every thread."""
     parts = []
     for start in range(0, len(content), _BGZF_BLOCK):

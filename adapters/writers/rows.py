@@ -5,9 +5,11 @@ from functools import partial
 from itertools import chain
 from typing import Any
 
+import numpy as np
+
 from ..names import safe_names
 from ..results import AlignedContig, Result, SpooledSegment
-from .destination import PIECE_BYTES, Destination, Piece
+from .destination import PIECE_BYTES, Content, Destination, Piece
 
 #: Gives one buffer for each of a segment's rows [first, stop).
 Render = Callable[[SpooledSegment, int, int], Iterable[Any]]
@@ -49,13 +51,15 @@ def row_pieces(
     `row_bytes` says about how much a row of each segment renders.
     """
 
-    def piece(first: int, stop: int, low: int, high: int) -> bytes:
+    def piece(first: int, stop: int, low: int, high: int) -> Content:
         columns = [render(segment, first, stop) for segment in segments[low:high]]
         if low == 0:
             columns.insert(0, [head.encode() for head in heads[first:stop]])
         if high == len(segments):
             columns.append([tail.encode()] * (stop - first))
-        return b"".join(chain.from_iterable(zip(*columns, strict=True)))
+        parts = chain.from_iterable(zip(*columns, strict=True))
+        # Unlike bytes.join, this copies without holding the GIL.
+        return np.concatenate([np.frombuffer(part, np.uint8) for part in parts]).data
 
     groups, size = [0], 0
     for index, added in enumerate(row_bytes):

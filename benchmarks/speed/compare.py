@@ -12,10 +12,11 @@ import sys
 from pathlib import Path
 
 from peer import DELETIONS, INSERTIONS, MEAN_LENGTH
-from timing import median_costs, run_once
+from timing import median_costs
 
 HERE = Path(__file__).resolve().parent
 EVOLSTM = str(Path(sys.executable).with_name("evolstm"))
+MODELS = ("evolstm", "jc69")
 JOBS = {  # the root's length, and the replicates
     "primates": (50_000_000, 1),
     "mammals": (30_000_000, 1),
@@ -59,8 +60,10 @@ def main() -> None:
     peers = {
         n: p for n, p in installed_peers().items() if options.peers is None or n in options.peers
     }
-    for model in ("evolstm", "jc69"):  # fills the cache of compiled kernels
-        run_once(our_command(model, 1, HERE / "trees/primates.nwk", 1000, 1), limit=600)
+    tiny = {model: our_command(model, 1, HERE / "trees/primates.nwk", 1000, 1) for model in MODELS}
+    median_costs(tiny, runs=1, limit=600)  # fills the cache of compiled kernels
+    start_up = {m: cost.wall for m, cost in median_costs(tiny, options.runs, 600).items() if cost}
+    notes = [f"Start-up, as a 1 kb job: {model} {wall:.2f} s" for model, wall in start_up.items()]
 
     print("| job | program | wall s | CPU s | peak MB | speed ÷ msasim's | memory ÷ msasim's |")
     print("|---|---|---|---|---|---|---|")
@@ -70,7 +73,7 @@ def main() -> None:
             f"{model}, {threads} thread{'s' * (threads > 1)}": our_command(
                 model, threads, tree, *size
             )
-            for model in ("evolstm", "jc69")
+            for model in MODELS
             for threads in dict.fromkeys((os.cpu_count() or 1, 1))
         }
         for name, python in peers.items():
@@ -84,6 +87,15 @@ def main() -> None:
             if cost and peer:
                 cells[3:] = f"{peer.wall / cost.wall:.2f}", f"{cost.megabytes / peer.megabytes:.2f}"
             print(f"| {job} | {name} | {' | '.join(cells)} |", flush=True)
+        for model in MODELS:
+            walls = [
+                c.wall - start_up[model] for n, c in costs.items() if c and n.startswith(model)
+            ]
+            if len(walls) == 2:
+                notes.append(
+                    f"All cores ÷ one, start-up aside: {job}, {model} {walls[1] / walls[0]:.2f}"
+                )
+    print("", *notes, sep="\n")
 
 
 if __name__ == "__main__":
