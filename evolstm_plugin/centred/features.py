@@ -21,7 +21,7 @@ GAP_OUTCOME, LONG_OUTCOME, OUTCOMES = 12, 13, 14
 # After a kept site, each central 5-mer corrects the outcomes' logits and, in a last column, the
 # odds of any change. Its number in base 4 has the leftmost base lowest.
 NUDGE_RADIUS = 2
-NUDGE_ROWS = 4 ** (2 * NUDGE_RADIUS + 1)
+NUDGE_ROWS: int = 4 ** (2 * NUDGE_RADIUS + 1)
 
 # An inserted letter (the only one, the first of two, the second of two) has a logit for each base,
 # plus a bonus for copying each neighbour at these offsets from the site.

@@ -49,4 +49,4 @@ def fit_nudges(weights: Arrays, radius: int, store: PairStore) -> Floats32:
     is_change = 1 - np.eye(OUTCOMES)[np.arange(NUDGE_ROWS) >> 2 * NUDGE_RADIUS & 3]
     factors = ((observed + _PRIOR_EVENTS) / (expected + _PRIOR_EVENTS)) ** is_change
     any_change = np.average(factors, axis=1, weights=predicted * is_change)
-    return np.log(np.column_stack([factors, any_change])).astype(np.float32)
+    return np.asarray(np.log(np.column_stack([factors, any_change])), np.float32)
