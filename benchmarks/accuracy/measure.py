@@ -12,6 +12,8 @@ from evolstm_adapters.learning.evaluate import HeldOut
 from evolstm_adapters.learning.source import Source, prepare
 from evolstm_plugin.evaluation.simulated import ancestral_contigs
 
+FAST_MODELS = ["evolstm", "evolstm-zymoseptoria", "jc69", "hky", "gtr"]
+
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
@@ -37,7 +39,8 @@ def main() -> None:
                 test_split(ancestor="Hsap", descendant="Ppyg"), roots
             ),
             "long": lambda: simulations.long_branches(roots),
-            "lengths": lambda: simulations.branch_lengths(roots),
+            "lengths": lambda: simulations.branch_lengths(roots, FAST_MODELS, 100_000),
+            "paper-lengths": lambda: simulations.branch_lengths(roots, ["evolstm-paper"], 20_000),
             "positions": lambda: simulations.positions(roots),
             "ancestors": lambda: simulations.inferred_ancestors(roots),
         }

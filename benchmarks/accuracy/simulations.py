@@ -1,5 +1,6 @@
 """What simulations from real ancestors do: over many passes, at cuts, and to inferred ancestors."""
 
+import math
 import re
 from collections.abc import Iterable
 
@@ -10,6 +11,7 @@ from evolstm_plugin.data.ancestors import AncestorModel
 from evolstm_plugin.data.pairs import ABSENT, CELL_OF_LETTER, Pair
 from evolstm_plugin.evaluation import comparison
 from evolstm_plugin.evaluation.profile import SUBSTITUTIONS, Mutation, Profile
+from evolstm_plugin.paper.windows import WindowModel
 from evolstm_plugin.shipped import paper, primates
 from tree_sim.alignment import AlignedSegment
 from tree_sim.arrays import Bytes, Floats
@@ -68,20 +70,22 @@ def long_branches(roots: list[Contig]) -> None:
         print(f"| {depth:g} | {' | '.join(cells)} |")
 
 
-def branch_lengths(roots: list[Contig]) -> None:
+def branch_lengths(roots: list[Contig], names: list[str], events: int) -> None:
     """Substitutions per site over the asked length. Sites are the mean of parent and child."""
     real = np.concatenate([contig.letters[:] for contig in roots])
     uniform = DrawnLetters(len(real), MutationModel.background, key=1)[:]
     lengths = (0.001, 0.01, 0.1, 1)
     print(f"| model | root | {' | '.join(map(str, lengths))} |\n|{'---|' * (2 + len(lengths))}")
-    for name in ("evolstm", "evolstm-zymoseptoria", "jc69", "hky", "gtr"):
+    for name in names:
         for kind, letters in (("real", real), ("uniform", uniform)):
-            ratios = [_realised(load_model(name), letters, length) for length in lengths]
+            ratios = [_realised(load_model(name), letters, length, events) for length in lengths]
             print(f"| {name} | {kind} | {' | '.join(f'{ratio:.3f}' for ratio in ratios)} |")
 
 
-def _realised(model: MutationModel, letters: Bytes, length: float, events: int = 100_000) -> float:
-    replicates = int(events / length / len(letters)) + 1
+def _realised(model: MutationModel, letters: Bytes, length: float, events: int) -> float:
+    if isinstance(model, WindowModel):  # too slow for more sites than it takes
+        letters = letters[: int(events / length)]
+    replicates = math.ceil(events / length / len(letters))
     made = sites = 0.0
     for segment in Simulation(_branch(length), [Contig("c", letters)], model, 1).run(
         range(replicates)
