@@ -13,7 +13,7 @@ from .candidates import Bounds, with_group_bounds
 from .tables import Tables, build_tables
 
 # Tables are far larger than the weights, and outlive a model object: a cluster's worker gets a
-# new copy of the model with every task, and a Python session loads one for every call.
+# new copy of the model with every task, and a Python program loads one for every call.
 _built: dict[str, tuple[Tables, Bounds]] = {}
 _building = threading.Lock()
 _MOST_KEPT = 8
