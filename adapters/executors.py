@@ -68,7 +68,7 @@ def _connect(address: str) -> Iterator[Any]:
 
 
 class _DaskExecutor(Executor):
-    """Sends a function once and not with each task, since it may carry a model's tables."""
+    """Sends a function once and not with each task, since it may carry a model's weights."""
 
     def __init__(self, client: Any) -> None:
         import cloudpickle  # type: ignore[import-untyped]

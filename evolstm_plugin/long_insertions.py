@@ -14,7 +14,7 @@ from tree_sim.arrays import Bytes, Floats, Ints
 from tree_sim.bases import BASE_BITS, UNKNOWN
 from tree_sim.streams import Stream, choose, uniform
 
-from .alphabet import DUMMY, LONGEST_INDEL
+from .alphabet import LONGEST_INDEL
 from .data.pairs import Sites
 from .slippage import slide
 
@@ -114,7 +114,7 @@ def fit_long_insertions(chunks: Iterable[Sites]) -> tuple[Floats, Floats]:
     classes: list[Bytes] = []
     for sites in chunks:
         long = sites.long_insertions
-        bases = np.where(sites.symbols == DUMMY, UNKNOWN, sites.bases).astype(np.uint8)
+        bases = sites.stored_bases()
         found = zip(long.sites, np.diff(long.offsets), are_copies(sites.bases, *long), strict=True)
         for site, length, source in found:
             if sites.usable[site] and length <= LONGEST_INDEL and len(classes) < _MOST_FITTED:

@@ -12,8 +12,8 @@ from . import forward, sampler
 from .candidates import Bounds, with_group_bounds
 from .tables import Tables, build_tables
 
-# Tables are far larger than the weights, and outlive a model object: a cluster's worker gets a
-# new copy of the model with every task, and a Python program loads one for every call.
+# Tables are far larger than the weights, so they are kept apart from the model object. It then
+# travels light to a cluster's workers, and a model that is loaded again finds them built.
 _built: dict[str, tuple[Tables, Bounds]] = {}
 _building = threading.Lock()
 _MOST_KEPT = 8

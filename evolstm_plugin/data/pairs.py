@@ -8,7 +8,7 @@ import numpy as np
 
 from tree_sim.accelerate import kernel
 from tree_sim.arrays import Bytes, Flags, Ints
-from tree_sim.bases import BASE_LETTERS
+from tree_sim.bases import BASE_LETTERS, UNKNOWN
 from tree_sim.streams import Stream, uniform
 
 from ..alphabet import (
@@ -68,6 +68,10 @@ class Sites:
     @cached_property
     def fates(self) -> Bytes:
         return _fates(self.bases, self.symbols)
+
+    def stored_bases(self) -> Bytes:
+        """The ancestor as the samplers read it, with each dummy an unknown base."""
+        return np.where(self.symbols == DUMMY, UNKNOWN, self.bases).astype(np.uint8)
 
 
 @dataclass(frozen=True)

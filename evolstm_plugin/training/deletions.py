@@ -10,10 +10,9 @@ from itertools import islice
 import numpy as np
 
 from tree_sim.arrays import Bytes, Floats, Floats32, Ints
-from tree_sim.bases import UNKNOWN
 from tree_sim.streams import new_stream
 
-from ..alphabet import DUMMY, GAP, LONGEST_INDEL
+from ..alphabet import GAP, LONGEST_INDEL
 from ..archive import Arrays
 from ..centred.candidates import with_group_bounds
 from ..centred.features import SLIP_LENGTHS, WIDEST_RADIUS
@@ -30,7 +29,7 @@ _PASSES = 12
 def fit_stretch(weights: Arrays, radius: int, store: PairStore) -> Floats32:
     wanted = _log_odds_of_going_on(Profile(store.stretches("train")).deletion_lengths)
     ancestors: list[Bytes] = [
-        np.where(sites.symbols == DUMMY, UNKNOWN, sites.bases).astype(np.uint8)
+        sites.stored_bases()
         for _, sites in islice(store.both_strands("train", "stretch"), _SAMPLED_CHUNKS)
     ]
     tables, stream = build_tables(weights, radius), new_stream("stretch")

@@ -45,7 +45,7 @@ def fit_model(
         fit = fit_network(store, settings, checkpoint, progress)
         arrays, training = fit.best_weights, {"validation_losses": fit.losses}
     if settings.architecture == "centred":
-        finish_centred(arrays, settings.context // 2, store)
+        _finish_centred(arrays, settings.context // 2, store)
     arrays["background"] = _fit_background(store)
     arrays["insertion_weights"], arrays["repeat_factors"] = fit_long_insertions(
         _training_sites(store)
@@ -71,7 +71,7 @@ def fit_model(
     return model
 
 
-def finish_centred(weights: Arrays, radius: int, store: PairStore) -> None:
+def _finish_centred(weights: Arrays, radius: int, store: PairStore) -> None:
     """Set what gradient descent does not."""
     if radius >= NUDGE_RADIUS:
         weights["nudge.0"] = fit_nudges(weights, radius, store)
