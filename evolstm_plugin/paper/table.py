@@ -1,4 +1,4 @@
-"""Frequency tables: the paper's adaptive one, and a smoothed one that knows the previous event.
+"""Frequency tables: the paper's adaptive one, and a smoothed one that knows earlier events.
 
 Both are tries. A root is a base (and the previous site's fate); each level adds one base on each
 side, and exists only for contexts that were seen often enough.
@@ -6,6 +6,7 @@ side, and exists only for contexts that were seen often enough.
 
 from collections.abc import Callable, Iterable
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from ..alphabet import DUMMY, FATES, KEPT, PAPER_SYMBOLS
 from ..archive import Arrays
 from ..data.pairs import Sites
 from ..learned import DenseModel
+from .history import fate_weights, fit_factors, no_factors, weigh_fates
 
 _ROOTS = 16
 _NONE = -1
@@ -26,26 +28,53 @@ ADAPTIVE_LEAST_CHANGES, ADAPTIVE_SMOOTHING = 100.0, 1.0
 SMOOTHED_LEAST_CHANGES = 1.0
 
 
-class TableModel(DenseModel):
-    @property
-    def _knows_previous(self) -> bool:
-        return bool(self.card["settings"]["architecture"] == "smoothed-table")
+class _Table(NamedTuple):
+    children: Ints32
+    probabilities: Floats32  # of each symbol, by node
+    shares: Floats32  # of each fate, by node
+    factors: Floats32
+    radius: int
+    knows_previous: bool
 
+    def nodes(self, sites: Sites, chosen: Ints) -> Ints32:
+        return find_nodes(self.children, sites, chosen, 2 * self.radius + 1, self.knows_previous)
+
+
+def _table(arrays: Arrays, context: int, knows_previous: bool) -> _Table:
+    probabilities = smoothed(arrays, float(arrays["smoothing"]))
+    bases = np.arange(len(probabilities)) % 4
+    parents = _parents(arrays["children"])
+    for _ in arrays["level_starts"]:
+        bases = bases[parents]
+    fates = FATES[:, :PAPER_SYMBOLS][bases]
+    shares = np.stack([probabilities.sum(axis=1, where=fates == fate) for fate in range(4)], 1)
+    factors = arrays.get("history_factors", no_factors())
+    return _Table(arrays["children"], probabilities, shares, factors, context // 2, knows_previous)
+
+
+class TableModel(DenseModel):
     @cached_property
-    def _probabilities(self) -> Floats32:
-        return smoothed(self.arrays, float(self.arrays["smoothing"]))
+    def _table(self) -> _Table:
+        knows_previous = self.card["settings"]["architecture"] == "smoothed-table"
+        return _table(self.arrays, self.context, knows_previous)
 
     def probabilities(self, sites: Sites, chosen: Ints) -> Floats32:
-        nodes = find_nodes(
-            self.arrays["children"], sites, chosen, self.context, self._knows_previous
+        table = self._table
+        nodes = table.nodes(sites, chosen)
+        weights, _ = fate_weights(
+            table.factors, table.shares[nodes], sites.bases, sites.fates, chosen, table.radius
         )
-        return self._probabilities[nodes]
+        fates = FATES[sites.bases[chosen], :PAPER_SYMBOLS]
+        return table.probabilities[nodes] * np.take_along_axis(weights.astype(np.float32), fates, 1)
 
     def draw_symbols(self, bases: Bytes, unknown: Bytes, draws: Floats32) -> Bytes:
-        children, radius = self.arrays["children"], self.context // 2
-        return _draw(
-            children, self._probabilities, radius, self._knows_previous, bases, unknown, draws
-        )
+        return _draw(self._table, bases, unknown, draws)
+
+
+def fit_history(arrays: Arrays, context: int, chunks: Callable[[], Iterable[Sites]]) -> Floats32:
+    """The `history_factors` of a smoothed table."""
+    table = _table(arrays, context, knows_previous=True)
+    return fit_factors(chunks, lambda *places: table.shares[table.nodes(*places)], table.radius)
 
 
 def context_free_model(chunks: Callable[[], Iterable[Sites]]) -> TableModel:
@@ -111,10 +140,15 @@ def _change_rates(counts: Ints | Floats32) -> Floats32:
     return np.asarray((totals - kept + 0.5) / (totals + 1), np.float32)
 
 
+def _parents(children: Ints32) -> Ints:
+    """Each node's parent; a root is its own."""
+    return np.append(np.arange(_ROOTS), np.nonzero(children != _NONE)[0])
+
+
 def smoothed(trie: Arrays, smoothing: float) -> Floats32:
     """Each node's counts, plus its parent's distribution with the weight of `smoothing` changes."""
     children, counts, starts = trie["children"], trie["counts"], trie["level_starts"]
-    parents = np.append(np.arange(_ROOTS), np.nonzero(children != _NONE)[0])
+    parents = _parents(children)
     probabilities = counts.copy()
     probabilities[:_ROOTS] += 0.01 + np.tile(np.eye(4, PAPER_SYMBOLS, dtype=np.float32), (4, 1))
     probabilities[:, DUMMY] = 0
@@ -178,25 +212,20 @@ def _count(
 
 
 @kernel
-def _draw(
-    children: Ints32,
-    probabilities: Floats32,
-    radius: int,
-    knows_previous: bool,
-    bases: Bytes,
-    unknown: Bytes,
-    draws: Floats32,
-) -> Bytes:
-    symbols = bases.copy()
+def _draw(table: _Table, bases: Bytes, unknown: Bytes, draws: Floats32) -> Bytes:
+    children, probabilities, shares, factors, radius, knows_previous = table
+    symbols, fates, weights = bases.copy(), np.zeros(len(bases), np.uint8), np.ones(4)
     for site in range(len(bases)):
         if unknown[site]:
             continue
-        previous = FATES[bases[site - 1], symbols[site - 1]] if knows_previous else KEPT
-        node = _deepest(children, radius, bases, site, previous)
-        left = draws[site] - probabilities[node, bases[site]]
+        base = bases[site]
+        node = _deepest(children, radius, bases, site, fates[site - 1] if knows_previous else KEPT)
+        if knows_previous:
+            weigh_fates(factors, shares[node], bases, fates, site, radius, weights)
+        left = draws[site] - probabilities[node, base] * weights[KEPT]
         for symbol in range(PAPER_SYMBOLS if left >= 0 else 0):
-            left -= probabilities[node, symbol] * (symbol != bases[site])
+            left -= probabilities[node, symbol] * weights[FATES[base, symbol]] * (symbol != base)
             if left < 0:
-                symbols[site] = symbol
+                symbols[site], fates[site] = symbol, FATES[base, symbol]
                 break
     return symbols
