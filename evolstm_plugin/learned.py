@@ -5,33 +5,34 @@ from typing import Any
 
 import numpy as np
 
-from tree_sim.arrays import Bytes, Floats, Floats32, Ints, Ints32
+from tree_sim.arrays import Bytes, Floats32, Ints
 from tree_sim.bases import BASE_BITS, UNKNOWN
-from tree_sim.engine.lineage import Lineage, current_bases, random_stream
+from tree_sim.engine.lineage import Lineage, current_bases, random_stream, thins
 from tree_sim.models.interface import MutationModel
+from tree_sim.stopping import in_parts
 from tree_sim.streams import random_bits
 
-from .alphabet import PAPER_SYMBOLS
+from .alphabet import FATES
 from .archive import Arrays
-from .calibration import passes_at_depths
+from .centred.features import HISTORY
 from .data.pairs import Sites
 from .long_insertions import insertion_model
 from .passes import commit_pass
 
 Card = dict[str, Any]
 
-_SCORED_AT_ONCE = 2**12
+SITES_AT_ONCE = 2**12
 
 
 class LearnedModel(MutationModel):
     """Its unit is the pass: one reading of the sequence, as long as the training branches."""
 
-    #: Counted in each stage of calibration; this many give a standard error of 0.7%.
-    pilot_substitutions = 20_000
+    pilot_substitutions = 25_000  # a standard error of 0.6%
 
     def __init__(self, card: Card, arrays: Arrays) -> None:
         self.card, self.arrays = card, arrays
         self.context: int = card["settings"]["context"]
+        self.memory = max(self.context, HISTORY)  # no change further back affects a site
         self.unit_length: float = card["unit_length"]
         self.background = arrays["background"]
         self.insertions = insertion_model(
@@ -42,21 +43,20 @@ class LearnedModel(MutationModel):
     def probabilities(self, sites: Sites, chosen: Ints) -> Floats32:
         """The symbols' probabilities at the chosen sites, in order, given the true ones before."""
 
-    def log_likelihoods(self, sites: Sites) -> Floats:
-        """Of each scored site's symbol, among the paper's 86."""
-        scored = np.flatnonzero(sites.scored)
-        likelihoods = np.empty(len(scored))
-        for start in range(0, len(scored), _SCORED_AT_ONCE):
-            chosen = scored[start : start + _SCORED_AT_ONCE]
-            rows = self.probabilities(sites, chosen)[:, :PAPER_SYMBOLS]
-            observed = rows[np.arange(len(rows)), sites.symbols[chosen]]
-            likelihoods[start : start + len(rows)] = observed / rows.sum(axis=1, dtype=np.float64)
-        return np.log(np.maximum(likelihoods, 1e-30))
+    def chances_alone(self, sites: Sites, changed: Ints) -> Floats32:
+        """For each changed site, the chance that it would have met its fate without earlier ones.
 
-    def calibrate(self, root_sample: Bytes, depths: Floats, seed: int) -> Floats:
-        return passes_at_depths(
-            self, self.pilot_substitutions / self.unit_length, root_sample, depths, seed
-        )
+        That is the fate's probability where nothing came before, over its probability here.
+        """
+        chances = np.ones(len(changed), np.float32)
+        near = np.flatnonzero(np.diff(changed) <= self.memory) + 1
+        for start in range(0, len(near), SITES_AT_ONCE):
+            some = near[start : start + SITES_AT_ONCE]
+            chosen = changed[some]
+            alone, here = (self.probabilities(each, chosen) for each in (sites.unchanged, sites))
+            same = FATES[sites.bases[chosen], : here.shape[1]] == sites.fates[chosen, np.newaxis]
+            chances[some] = alone.sum(axis=1, where=same) / here.sum(axis=1, where=same)
+        return np.minimum(chances, 1)
 
     def describe(self) -> dict[str, object]:
         return self.card
@@ -71,10 +71,12 @@ class DenseModel(LearnedModel):
 
     def evolve(self, lineage: Lineage, amount: float) -> None:
         rng = np.random.default_rng(int(random_bits(random_stream(lineage))))
-        while amount > 0:
+        for share in in_parts(amount, 1.0):
             stored = current_bases(lineage)
             bases, unknown = stored & np.uint8(BASE_BITS), stored & np.uint8(UNKNOWN)
             symbols = self.draw_symbols(bases, unknown, rng.random(len(bases), np.float32))
-            changed: Ints32 = np.flatnonzero(symbols != bases).astype(np.int32)
-            commit_pass(lineage, changed, symbols[changed], self.insertions, amount)
-            amount -= 1
+            changed = np.flatnonzero(symbols != bases)
+            weighed = changed if thins(lineage, share) else changed[:0]
+            chances = self.chances_alone(Sites(bases, symbols), weighed)
+            sites = changed.astype(np.int32)
+            commit_pass(lineage, sites, symbols[changed], chances, self.insertions, share)

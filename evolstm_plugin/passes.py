@@ -3,10 +3,18 @@
 import numpy as np
 
 from tree_sim.accelerate import inlined, kernel, lean_kernel
-from tree_sim.arrays import Bytes, Ints32
+from tree_sim.arrays import Bytes, Floats32, Ints32
 from tree_sim.bases import BASE_BITS
-from tree_sim.engine.commit import KIND, LENGTH, POSITION, commit
-from tree_sim.engine.lineage import DELETION, INSERTION, SUBSTITUTION, Lineage
+from tree_sim.engine.commit import commit_mutations
+from tree_sim.engine.lineage import (
+    DELETION,
+    INSERTION,
+    KIND,
+    LENGTH,
+    POSITION,
+    SUBSTITUTION,
+    Lineage,
+)
 from tree_sim.streams import Stream, uniform
 
 from .alphabet import FIRST_WITH_ONE, FIRST_WITH_TWO, GAP, LONG_INSERTION, LONGEST_INDEL
@@ -15,48 +23,52 @@ from .long_insertions import InsertionModel, draw_long_insertion
 
 @kernel
 def commit_pass(
-    lineage: Lineage, sites: Ints32, symbols: Bytes, insertions: InsertionModel, passes_left: float
+    lineage: Lineage,
+    sites: Ints32,
+    symbols: Bytes,
+    chances_alone: Floats32,
+    insertions: InsertionModel,
+    passes_left: float,
 ) -> None:
     """Commit the changed sites of a pass. With less than a whole pass left, keep that share.
 
-    A run of adjacent changed sites is kept or rejected whole, so long deletions stay long.
+    `chances_alone` has, for each, the chance that it would have changed so without the changes
+    before it. If it would not, it belongs to the mutation before. The chances may be left empty
+    where the driver thins nothing.
     """
-    events = np.empty((2 * len(sites), 3), np.int32)
+    events, mutations = np.empty((2 * len(sites), 3), np.int32), np.empty(2 * len(sites), np.int32)
     long_count = 0
     for symbol in symbols:
         long_count += symbol == LONG_INSERTION
     new_bases = np.empty(3 * len(sites) + LONGEST_INDEL * long_count, np.uint8)
-    bases, stream = lineage.bases, lineage.stream
-    count = _fill_events(bases, sites, symbols, insertions, passes_left, stream, events, new_bases)
-    commit(lineage, events[:count], new_bases)
+    changes, proposal = (sites, symbols, chances_alone), (events, new_bases, mutations)
+    count = _fill_events(lineage.bases, changes, insertions, lineage.stream, proposal)
+    commit_mutations(lineage, events[:count], new_bases, mutations[:count], min(passes_left, 1.0))
 
 
 @lean_kernel
 def _fill_events(
     bases: Bytes,
-    sites: Ints32,
-    symbols: Bytes,
+    changes: tuple[Ints32, Bytes, Floats32],
     insertions: InsertionModel,
-    passes_left: float,
     stream: Stream,
-    events: Ints32,
-    new_bases: Bytes,
+    proposal: tuple[Ints32, Bytes, Ints32],
 ) -> int:
-    count = new = 0
-    kept = True
+    (sites, symbols, chances_alone), (events, new_bases, mutations) = changes, proposal
+    count = new = mutation = 0
     for index in range(len(sites)):
         site, symbol = sites[index], symbols[index]
-        follows = index > 0 and sites[index - 1] == site - 1
-        if passes_left < 1 and not follows:
-            kept = uniform(stream) < passes_left
-        if not kept:
+        if symbol == GAP and index and sites[index - 1] == site - 1 and symbols[index - 1] == GAP:
+            events[count - 1, LENGTH] += 1
             continue
+        chance = chances_alone[index] if len(chances_alone) else 1.0
+        if chance >= 1 or uniform(stream) < chance:
+            mutation = count
+        mutations[count] = mutations[count + 1] = mutation
         if symbol < FIRST_WITH_ONE:
             count = _add(events, count, SUBSTITUTION, site, 1)
             new_bases[new] = symbol
             new += 1
-        elif symbol == GAP and follows and symbols[index - 1] == GAP:
-            events[count - 1, LENGTH] += 1
         elif symbol == GAP:
             count = _add(events, count, DELETION, site, 1)
         elif symbol == LONG_INSERTION:

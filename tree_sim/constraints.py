@@ -19,8 +19,19 @@ class ConservedRegion(NamedTuple):
     accept: float | Floats32
 
 
+class ConstraintTracks(NamedTuple):
+    accept: Floats32
+    coding_zones: Ints32
+
+
+NO_CONSTRAINTS = ConstraintTracks(np.empty(0, np.float32), np.empty(0, np.int32))
+
+
 class Constraints:
-    """One contig's accept probabilities, and the coding intervals that indels keep in frame."""
+    """One contig's accept probabilities, and the coding intervals that indels keep in frame.
+
+    On a circular contig, an interval that reaches past an end goes on beyond it.
+    """
 
     def __init__(
         self, conserved: Iterable[ConservedRegion] = (), coding: Iterable[tuple[int, int]] = ()
@@ -28,6 +39,9 @@ class Constraints:
         self._conserved = list(conserved)
         self._conserved_spans = _spans(region[:2] for region in self._conserved)
         self._coding = _spans(coding)
+
+    def tracks(self, start: int, stop: int) -> ConstraintTracks:
+        return ConstraintTracks(self.accept(start, stop), self.coding_zones(start, stop))
 
     def accept(self, start: int, stop: int) -> Floats32:
         """Each base's accept probability: the lowest where regions overlap, 1 outside them."""
@@ -89,6 +103,7 @@ class RateVariation:
             shape, count = self.gamma_shape, self.gamma_categories
             borders = [_gamma_quantile(shape, step / count) for step in range(1, count)]
             rates = count * np.diff([0, *(_gamma_cdf(shape + 1, x) for x in borders), 1])
+            rates = np.maximum(rates, 1e-30)  # only an invariant site has a rate of 0
         varying = 1 - self.invariant_share
         shares = np.full(len(rates), varying / len(rates))
         return np.append(rates / varying, 0), np.append(shares, self.invariant_share)

@@ -2,21 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .accelerate import kernel, lean_kernel
-from .arrays import Bytes, Floats, Ints32
+from .arrays import Bytes, Floats, Floats32, Ints32
 from .bases import LETTER_OF_STORED, STORED_OF_LETTER, UNKNOWN
-from .constraints import Constraints
+from .constraints import NO_CONSTRAINTS, Constraints
 from .streams import Stream, random_bits, restart
 
 _DRAWN_CHUNK = 4096
 _WARM_UP = 16
 _SIDE_BY_SIDE = 6
 SAMPLE_WINDOW = 512
+_FEWEST_NEUTRAL = 0.05  # as a share of all the change that the root allows
 
 
 class Letters(Protocol):
@@ -85,23 +86,52 @@ def _draw_rows(
             contexts[row] = context
 
 
-def sample_root(contigs: Sequence[Contig], windows: int = 2048) -> Bytes:
-    """Known letters from all over the root, ordered so that any prefix is a fair sample too."""
+class RootSample(NamedTuple):
+    """Known letters, with their tracks if the root has constraints.
+
+    neutral_only: whether branch lengths count only its neutral sites. Where those are next to none,
+        every site counts, by its accept probability.
+    """
+
+    letters: Bytes
+    accept: Floats32 = NO_CONSTRAINTS.accept
+    coding_zones: Ints32 = NO_CONSTRAINTS.coding_zones
+    neutral_only: bool = True
+
+
+def sample_root(contigs: Sequence[Contig], windows: int = 2048) -> RootSample:
+    """Windows from all over the root that hold a site that counts. Any prefix is fair too."""
     counts = np.array([-(-len(contig.letters) // SAMPLE_WINDOW) for contig in contigs])
     firsts = np.cumsum(counts) - counts
-    total = int(counts.sum())
-    # Multiples of the golden ratio spread evenly, however many of them are taken.
-    order = np.argsort(np.arange(min(total, windows)) * 0.6180339887498949 % 1, kind="stable")
-    chosen = np.argsort(order) * total // len(order)
-    owners = np.searchsorted(firsts, chosen, side="right") - 1
-    starts = (chosen - firsts[owners]) * SAMPLE_WINDOW
-    sample = np.concatenate(
-        [
-            contigs[owner].letters[start : start + SAMPLE_WINDOW]
-            for owner, start in zip(owners.tolist(), starts.tolist(), strict=True)
-        ]
+    total, looked_at = int(counts.sum()), windows
+    while True:
+        # Multiples of the golden ratio spread evenly, however many of them are taken.
+        order = np.argsort(np.arange(min(total, looked_at)) * 0.6180339887498949 % 1, kind="stable")
+        chosen = np.argsort(order) * total // len(order)
+        owners = np.searchsorted(firsts, chosen, side="right") - 1
+        starts = (chosen - firsts[owners]) * SAMPLE_WINDOW
+        sample = _read_windows([contigs[owner] for owner in owners.tolist()], starts.tolist())
+        if looked_at >= total or 4 * len(sample.letters) >= windows * SAMPLE_WINDOW:
+            return sample
+        looked_at *= 4  # mostly N, short contigs or constrained: look more closely
+
+
+def _read_windows(contigs: list[Contig], starts: list[int]) -> RootSample:
+    places = list(zip(contigs, starts, strict=True))
+    parts = [contig.letters[start : start + SAMPLE_WINDOW] for contig, start in places]
+    letters, sizes = np.concatenate(parts), [len(part) for part in parts]
+    known = STORED_OF_LETTER[letters] & UNKNOWN == 0
+    if not any(contig.constraints for contig in contigs):
+        return RootSample(letters[known])
+    tracks = (
+        (contig.constraints or Constraints()).tracks(start, start + size)
+        for (contig, start), size in zip(places, sizes, strict=True)
     )
-    known: Bytes = sample[STORED_OF_LETTER[sample] & UNKNOWN == 0]
-    if len(known) * 16 < len(sample) and total > windows:  # mostly N: look more closely
-        return sample_root(contigs, windows * 16)
-    return known
+    accept, zones = map(np.concatenate, zip(*tracks, strict=True))
+    neutral, free = known & (accept == 1), known & (accept > 0)
+    if not free.any():  # nothing will change; the lengths still say how much is refused
+        return RootSample(letters[known][: SAMPLE_WINDOW * 128])
+    neutral_only = bool(neutral.sum() >= _FEWEST_NEUTRAL * accept[known].sum(dtype=np.float64))
+    useful = np.logical_or.reduceat(neutral if neutral_only else free, np.cumsum(sizes) - sizes)
+    kept = known & np.repeat(useful, sizes)
+    return RootSample(letters[kept], accept[kept], zones[kept], neutral_only)

@@ -1,5 +1,6 @@
 """A whole simulation: calibrate the edges, cut the root into segments and schedule them."""
 
+import math
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor, Future
@@ -7,13 +8,16 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
 
-import numpy as np
-
 from .alignment import AlignedSegment
-from .constraints import RateVariation
+from .calibration import Calibration
+from .constraints import NO_CONSTRAINTS, RateVariation
+from .engine.commit import MOST_BASES, MOST_IDS
+from .engine.lineage import PADDING
 from .engine.walk import Segment, Walk
+from .errors import InputError
 from .models.interface import MutationModel
-from .roots import Contig, DrawnLetters, sample_root
+from .roots import Contig, DrawnLetters
+from .stopping import Stop
 from .streams import stream_key
 from .tree import Tree
 
@@ -22,7 +26,6 @@ MARGIN = 200
 _SEGMENT_CELLS = 2**25
 _SHORTEST_SEGMENT, _LONGEST_SEGMENT = 2**13, 2**18
 _TASK_CELLS = 2**21
-_DRAWN_SAMPLE = 2**20
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,7 @@ class Simulation:
     clade_models: a node's model acts on the edge above it and on its whole clade.
     raw_lengths: take lengths in each model's own unit (passes for EvoLSTM), uncalibrated.
     segment_length: by default it follows from the tree's size.
+    calibration: pass one to all simulations of a root, and its work is done once.
     """
 
     tree: Tree
@@ -46,6 +50,7 @@ class Simulation:
     raw_lengths: bool = False
     log_events: bool = False
     segment_length: int | None = None
+    calibration: Calibration = field(default_factory=Calibration, compare=False)
 
     @property
     def row_nodes(self) -> tuple[int, ...]:
@@ -62,17 +67,19 @@ class Simulation:
     ) -> Iterator[AlignedSegment]:
         """Yield segments by replicate, contig and position, a few tasks ahead of the caller."""
         pending: deque[Future[list[AlignedSegment]]] = deque()
+        stop = Stop()
         try:
             for task in self._tasks(replicates):
                 if executor is None:
-                    yield from self._walk.run(task)
+                    yield from self._walk.run(task, stop)
                     continue
-                pending.append(executor.submit(self._walk.run, task))
+                pending.append(executor.submit(self._walk.run, task, stop))
                 if len(pending) > 2 * workers:
                     yield from pending.popleft().result()
             while pending:
                 yield from pending.popleft().result()
         finally:
+            stop.requested = True
             for future in pending:
                 future.cancel()
 
@@ -85,13 +92,13 @@ class Simulation:
 
     @cached_property
     def _walk(self) -> Walk:
+        self._check_growth()
         rates, shares = self.rate_variation.classes()
         return Walk(
             parents=self.tree.parents,
             last_children=[below[-1] if below else -1 for below in self.tree.children],
             models=self._models,
-            # Models propose at the top rate, and the driver thins.
-            amounts=[amount * float(rates.max()) for amount in self._amounts()],
+            amounts=self._amounts(float(rates.max())),
             rows=self.row_nodes,
             rates=rates,
             rate_class_shares=shares,
@@ -99,27 +106,35 @@ class Simulation:
             seed=self.seed,
         )
 
-    def _amounts(self) -> list[float]:
-        """Each edge's length in its model's own unit."""
+    def _amounts(self, top_rate: float) -> list[float]:
+        """Each edge's length in its model's own unit. Models propose at the top rate."""
         if self.raw_lengths:
-            return list(self.tree.lengths)
-        if isinstance(self.root, int):
-            key = stream_key("drawn sample", self.seed)
-            sample = DrawnLetters(_DRAWN_SAMPLE, self._models[0].background, key)[:]
-        else:
-            sample = sample_root(self.root)
-        if not len(sample):
-            return [0.0] * len(self.tree)
-        depths = np.array(self.tree.depths)
-        clocks = {
-            model: model.calibrate(sample, depths, self.seed).tolist()
-            for model in set(self._models[1:])
-        }
-        edges = list(enumerate(zip(self.tree.parents, self._models, strict=True)))[1:]
-        return [
-            0.0,
-            *(clocks[model][node] - clocks[model][parent] for node, (parent, model) in edges),
-        ]
+            return [length * top_rate for length in self.tree.lengths]
+        root = None if isinstance(self.root, int) else self.root
+        amounts = self.calibration.amounts(self.tree, self._models, root, self.rate_variation)
+        return list(amounts.tolist())
+
+    def _check_growth(self) -> None:
+        longest = max(len(contig.letters) for contig in self.contigs(1))
+        sizes, inserted = [float(min(longest, self._segment_length))], 0.0
+        for node, parent in enumerate(self.tree.parents[1:], start=1):
+            gained, lost = self._models[node].indel_bases
+            length, size = self.tree.lengths[node], sizes[parent]
+            growth = min((gained - lost) * length, 100) or 1e-9
+            sizes.append(size * math.exp(growth))
+            inserted += size * gained * length * math.expm1(growth) / growth
+            if sizes[-1] > MOST_BASES or inserted > MOST_IDS:
+                raise InputError(
+                    f"the model inserts {gained:,.3g} bases and deletes {lost:,.3g} for each "
+                    f"substitution, so the alignment would grow out of bounds on the way to "
+                    f"{self.tree.names[node]!r}; lower the rate or the lengths of insertions"
+                )
+
+    @property
+    def _segment_length(self) -> int:
+        return self.segment_length or min(
+            max(_SEGMENT_CELLS // len(self.tree), _SHORTEST_SEGMENT), _LONGEST_SEGMENT
+        )
 
     def _tasks(self, replicates: Iterable[int]) -> Iterator[list[Segment]]:
         task, cells = [], 0
@@ -135,14 +150,13 @@ class Simulation:
             yield task
 
     def _cuts(self, contig: Contig) -> list[int]:
-        longest = self.segment_length or min(
-            max(_SEGMENT_CELLS // len(self.tree), _SHORTEST_SEGMENT), _LONGEST_SEGMENT
-        )
         length = len(contig.letters)
-        count = -(-length // longest)
+        count = -(-length // self._segment_length)
         cuts = [length * index // count for index in range(1, count)]
         if contig.constraints:
-            cuts = sorted({contig.constraints.next_cut(cut) for cut in cuts} - {length})
+            cuts = sorted(
+                {min(contig.constraints.next_cut(cut), length) for cut in cuts} - {length}
+            )
         return [0, *cuts, length]
 
 
@@ -156,6 +170,5 @@ def _cut_segment(replicate: int, index: int, contig: Contig, start: int, stop: i
         stop=stop,
         left_margin=start - low,
         letters=contig.letters[low:high],
-        accept=constraints.accept(low, high) if constraints else None,
-        coding_zones=constraints.coding_zones(low, high) if constraints else None,
+        tracks=constraints.tracks(low - PADDING, high + PADDING) if constraints else NO_CONSTRAINTS,
     )

@@ -25,7 +25,7 @@ def measured_indels(simulation: Simulation, replicate: int) -> dict[str, object]
 
     A learned model's indels depend on the root, and change as its repeats grow and decay.
     """
-    sample = sample_root(simulation.contigs(replicate), _PILOT_BASES // SAMPLE_WINDOW)
+    sample = sample_root(simulation.contigs(replicate), _PILOT_BASES // SAMPLE_WINDOW).letters
     options: dict[str, object] = dict(INDEL_OPTIONS)
     if not len(sample):
         return options

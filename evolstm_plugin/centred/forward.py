@@ -54,6 +54,14 @@ def new_scratch(tables: Tables) -> Scratch:
 
 
 @inlined
+def read_window(bases: Bytes, site: int) -> int:
+    window = 0
+    for offset in range(2 * WIDEST_RADIUS + 1):
+        window |= (bases[site - WIDEST_RADIUS + offset] & 3) << 2 * offset
+    return window
+
+
+@inlined
 def base_at(window: int, offset: int) -> int:
     return window >> 2 * (WIDEST_RADIUS + offset) & 3
 
@@ -143,6 +151,19 @@ def letter_probabilities(letters: Floats32, radius: int, window: int, scratch: S
             logits[slot, base] /= summed
 
 
+@lean_kernel
+def outcome_probabilities(
+    tables: Tables, window: int, history: int, slip: int, hidden: Floats32, weights: Floats32
+) -> None:
+    """Leave them in `weights`, and the hidden layer in `hidden`."""
+    store(weights, 0, exp(outcome_logits(tables, window, history, slip, hidden)))
+    if not history >> LATEST_FATE:
+        weights[base_at(window, 0)] = 0
+        odds = clustered(tables, history, math.exp(quiet_logit(tables, window)))
+        weights[base_at(window, 0)] = total(load(weights, 0)) / odds
+    store(weights, 0, load(weights, 0) / splat(total(load(weights, 0))))
+
+
 @kernel
 def probabilities(tables: Tables, bases: Bytes, fates: Bytes, sites: Ints) -> Floats32:
     """The 87 symbols' probabilities at each site, given the fates before it."""
@@ -150,18 +171,11 @@ def probabilities(tables: Tables, bases: Bytes, fates: Bytes, sites: Ints) -> Fl
     scratch = new_scratch(tables)
     hidden, letters, weights = scratch.hidden, scratch.letters, np.empty(LANES, np.float32)
     for row, site in zip(rows, sites):  # noqa: B905
-        window = history = 0
-        for offset in range(2 * WIDEST_RADIUS + 1):
-            window |= (bases[site - WIDEST_RADIUS + offset] & 3) << 2 * offset
+        window, history = read_window(bases, site), 0
         for offset in range(HISTORY):
             history |= fates[site - HISTORY + offset] << 2 * offset
         slip = slip_state(bases, site, deleted_before(fates, site), tables.radius)
-        store(weights, 0, exp(outcome_logits(tables, window, history, slip, hidden)))
-        if not history >> LATEST_FATE:
-            weights[base_at(window, 0)] = 0
-            odds = clustered(tables, history, math.exp(quiet_logit(tables, window)))
-            weights[base_at(window, 0)] = total(load(weights, 0)) / odds
-        weights /= total(load(weights, 0))
+        outcome_probabilities(tables, window, history, slip, hidden, weights)
         letter_probabilities(tables.letters, tables.radius, window, scratch)
         for base in range(4):
             row[base] = weights[base]

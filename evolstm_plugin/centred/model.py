@@ -4,6 +4,7 @@ import threading
 
 from tree_sim.arrays import Floats32, Ints
 from tree_sim.engine.lineage import Lineage
+from tree_sim.stopping import in_parts
 
 from ..archive import Arrays, fingerprint
 from ..data.pairs import Sites
@@ -17,6 +18,7 @@ from .tables import Tables, build_tables
 _built: dict[str, tuple[Tables, Bounds]] = {}
 _building = threading.Lock()
 _MOST_KEPT = 8
+_PASSES_A_CALL = 64
 
 
 class CentredModel(LearnedModel):
@@ -36,7 +38,8 @@ class CentredModel(LearnedModel):
             return _built[self._fingerprint]
 
     def evolve(self, lineage: Lineage, amount: float) -> None:
-        sampler.evolve(lineage, *self.prepared(), self.insertions, amount)
+        for passes in in_parts(amount, _PASSES_A_CALL):
+            sampler.evolve(lineage, *self.prepared(), self.insertions, float(passes))
 
     def probabilities(self, sites: Sites, chosen: Ints) -> Floats32:
         return forward.probabilities(self.prepared()[0], sites.bases, sites.fates, chosen)

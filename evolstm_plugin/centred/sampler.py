@@ -6,16 +6,27 @@ by a table of true bounds, then by the network. What follows each of them is in 
 
 import numpy as np
 
-from tree_sim.accelerate import kernel, lean_kernel
+from tree_sim.accelerate import inlined, kernel, lean_kernel
 from tree_sim.arrays import Bytes, Floats32, Ints32
-from tree_sim.engine.lineage import Lineage
+from tree_sim.engine.lineage import Lineage, thins
 from tree_sim.streams import Stream, uniform
 
+from ..alphabet import DELETED, FATES, INSERTED, SUBSTITUTED
 from ..long_insertions import InsertionModel
 from ..passes import commit_pass
 from .candidates import Bounds, draw_candidates
 from .clusters import draw_clusters
-from .forward import AHEAD, fetch_rows, quiet_logit
+from .features import GAP_OUTCOME, HISTORY, OUTCOMES, slip_state
+from .forward import (
+    AHEAD,
+    LATEST_FATE,
+    base_at,
+    fetch_rows,
+    new_scratch,
+    outcome_probabilities,
+    quiet_logit,
+    read_window,
+)
 from .lanes import LANES, exp, load, store
 from .packed import Words, bound_of, pack, window_at
 from .tables import Tables
@@ -26,8 +37,12 @@ def evolve(
     lineage: Lineage, tables: Tables, bounds: Bounds, insertions: InsertionModel, passes: float
 ) -> None:
     while passes > 0:
-        sites, symbols = draw_pass(tables, bounds, lineage.bases[: lineage.size], lineage.stream)
-        commit_pass(lineage, sites, symbols, insertions, passes)
+        bases = lineage.bases[: lineage.size]
+        sites, symbols = draw_pass(tables, bounds, bases, lineage.stream)
+        chances = chances_alone(
+            tables, bases, sites[: len(sites) * thins(lineage, passes)], symbols
+        )
+        commit_pass(lineage, sites, symbols, chances, insertions, passes)
         passes -= 1
 
 
@@ -58,3 +73,34 @@ def _thin(
         chance = (bound_of(bounds.sites, window_at(words, site)) + 1) / 256
         kept += uniform(stream) * chance * (1 + odds[index]) < odds[index]
     return kept
+
+
+@kernel
+def chances_alone(tables: Tables, bases: Bytes, sites: Ints32, symbols: Bytes) -> Floats32:
+    """As LearnedModel.chances_alone, but 0 within a deletion, which is one event anyway."""
+    chances, weights = np.ones(len(sites), np.float32), np.empty(LANES, np.float32)
+    hidden = new_scratch(tables).hidden
+    history = deleted = previous = 0
+    for index, site in enumerate(sites):
+        between, fate = min(site - previous - 1, HISTORY), FATES[bases[site] & 3, symbols[index]]
+        history, deleted = history >> 2 * between, deleted * (between == 0)
+        if deleted and fate == DELETED:
+            chances[index] = 0
+        elif history:
+            window, slip = read_window(bases, site), slip_state(bases, site, deleted, tables.radius)
+            outcome_probabilities(tables, window, 0, 0, hidden, weights)
+            alone = _fate_probability(weights, base_at(window, 0), fate)
+            outcome_probabilities(tables, window, history, slip, hidden, weights)
+            chances[index] = min(alone / _fate_probability(weights, base_at(window, 0), fate), 1)
+        history, previous = history >> 2 | fate << LATEST_FATE, site
+        deleted = deleted + 1 if fate == DELETED else 0
+    return chances
+
+
+@inlined
+def _fate_probability(outcomes: Floats32, base: int, fate: int) -> float:
+    probability = 0.0
+    for outcome in range(OUTCOMES):
+        own = SUBSTITUTED if outcome < 4 else DELETED if outcome == GAP_OUTCOME else INSERTED
+        probability += outcomes[outcome] * (own == fate and outcome != base)
+    return probability

@@ -17,6 +17,7 @@ from ..alphabet import (
     FIRST_WITH_ONE,
     FIRST_WITH_TWO,
     GAP,
+    KEPT,
     LONG_INSERTION,
     LONGEST_INDEL,
 )
@@ -46,13 +47,23 @@ class LongInsertions(NamedTuple):
     bases: Bytes
 
 
+_NO_LONG_INSERTIONS = LongInsertions(
+    np.empty(0, np.int64), np.zeros(1, np.int64), np.empty(0, np.uint8)
+)
+
+
 @dataclass(frozen=True)
 class Sites:
     """Ancestral bases and their symbols. Both ends, and all that is unresolved, are dummies."""
 
     bases: Bytes
     symbols: Bytes
-    long_insertions: LongInsertions
+    long_insertions: LongInsertions = _NO_LONG_INSERTIONS
+
+    @cached_property
+    def unchanged(self) -> "Sites":
+        """The same ancestor, with every base kept."""
+        return Sites(self.bases, np.where(self.symbols == DUMMY, self.symbols, self.bases))
 
     @cached_property
     def usable(self) -> Flags:
@@ -68,6 +79,21 @@ class Sites:
     @cached_property
     def fates(self) -> Bytes:
         return _fates(self.bases, self.symbols)
+
+    @cached_property
+    def deleted_before(self) -> Ints:
+        """How many bases in a row were deleted just before each site."""
+        places = np.arange(len(self.bases))
+        last_kept = np.maximum.accumulate(np.where(self.symbols == GAP, 0, places))
+        return np.append(0, (places - last_kept)[:-1])
+
+    def changes_before(self, chosen: Ints, reach: int) -> Ints:
+        """How many of the `reach` sites before each chosen one changed."""
+        return self._changes_so_far[chosen] - self._changes_so_far[np.maximum(chosen - reach, 0)]
+
+    @cached_property
+    def _changes_so_far(self) -> Ints:
+        return np.append(0, np.cumsum(self.fates != KEPT))
 
     def stored_bases(self) -> Bytes:
         """The ancestor as the samplers read it, with each dummy an unknown base."""

@@ -3,6 +3,7 @@
 import numpy as np
 
 from tree_sim.arrays import Bytes, Floats32, Ints
+from tree_sim.stopping import check_stop
 
 from ..alphabet import DUMMY, LONG_INSERTION
 from ..data.pairs import Sites
@@ -16,12 +17,12 @@ State = tuple[Floats32, Floats32]
 class WindowModel(DenseModel):
     """The seq2seq EvoLSTM or, if the file holds no decoder, the biLSTM."""
 
-    pilot_substitutions = 8000  # each costs thousands of times what the default model's do
+    pilot_substitutions = 12_000  # each costs thousands of times what the default model's do
 
     def probabilities(self, sites: Sites, chosen: Ints) -> Floats32:
         size = self.context
         windows, rows = np.unique(chosen // size, return_inverse=True)
-        places = windows[:, np.newaxis] * size + np.arange(size)
+        places = np.minimum(windows[:, np.newaxis] * size + np.arange(size), len(sites.bases) - 1)
         previous = sites.symbols[places - 1]
         previous[previous == LONG_INSERTION] = DUMMY
         return self.window_probabilities(sites.bases[places], previous)[rows, chosen % size]
@@ -49,6 +50,7 @@ class WindowModel(DenseModel):
         stale = np.arange(len(windows))
         while len(stale):
             for batch in np.array_split(stale, -(-len(stale) * self.context // _SITES_AT_ONCE)):
+                check_stop()
                 symbols[batch] = self._draw(
                     windows[batch], frozen[batch], noise[batch], carried[batch]
                 )

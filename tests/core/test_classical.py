@@ -126,7 +126,7 @@ def test_any_prefix_of_the_root_sample_is_fair():
         Contig(base, letters(base * size))
         for base, size in zip("ANC", (10**6, 10**6, 3 * 10**6), strict=True)
     ]
-    sample = sample_root(contigs)
+    sample = sample_root(contigs).letters
     for size in (2**16, len(sample)):
         assert np.mean(sample[:size] == ord("A")) == pytest.approx(0.25, abs=0.02)
     assert ord("N") not in sample

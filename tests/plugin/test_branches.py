@@ -77,12 +77,13 @@ def test_drawn_roots_are_as_poor_in_cpg_as_real_dna():
     assert 0.01 < segment.sequence(0).tobytes().count(b"CG") / 100_000 < 0.025
 
 
-def after_pass(text, changes, share=1.0, seed=0):
+def after_pass(text, changes, share=1.0, seed=0, chances=()):
     stream = new_stream(seed)
     bases = encode(padded(letters(text)), stream)
     lineage = new_lineage(bases, PADDING, PADDING + len(text), NEUTRAL, 1, False, stream)
     sites, symbols = np.array(list(changes), np.int32), np.array(list(changes.values()), np.uint8)
-    commit_pass(lineage, sites + PADDING, symbols, model_named("evolstm").insertions, share)
+    insertions = model_named("evolstm").insertions
+    commit_pass(lineage, sites + PADDING, symbols, np.float32(chances), insertions, share)
     return decode(current_bases(lineage)).tobytes().decode().strip("N")
 
 
@@ -91,9 +92,9 @@ def test_every_symbol_becomes_what_it_spells():
         assert after_pass("ACT", {1: symbol}) == f"A{SPELLINGS[symbol].strip('-')}T"
 
 
-def test_adjacent_changes_are_kept_or_rejected_together():
+def test_a_change_goes_with_the_one_that_brought_it_about():
     changes = {1: GAP, 2: GAP, 3: 0, 6: 3}
-    results = [after_pass("CCCCCCCC", changes, 0.25, seed) for seed in range(800)]
+    results = [after_pass("CCCCCCCC", changes, 0.25, seed, [1, 1, 0, 1]) for seed in range(800)]
     assert set(results) == {"CCCCCCCC", "CACCCC", "CCCCCCTC", "CACCTC"}
     assert results.count("CCCCCCCC") == pytest.approx(800 * 0.75**2, rel=0.1)
 

@@ -78,7 +78,7 @@ def test_the_shipped_seq2seq_has_cpg_hotspots():
 
 @pytest.fixture(scope="module")
 def sites():
-    return next(simulated_sites(primates(), [Contig("c", real_dna()[:60_000])], 0.1))
+    return next(simulated_sites(primates(), [Contig("c", real_dna()[:60_000])], 14))
 
 
 @pytest.mark.parametrize("knows_previous", [False, True])
@@ -105,10 +105,11 @@ def test_a_table_counts_the_longest_context_that_is_common_enough(sites, knows_p
 
 def test_a_table_draws_from_its_own_probabilities(sites):
     arrays = table.count_contexts(lambda: [sites], 3, True, 1) | {"smoothing": np.array(10)}
+    arrays["history_factors"] = table.fit_history(arrays, 3, lambda: [sites])
     model = model_from(arrays, architecture="smoothed-table", context=3)
     draws = np.random.default_rng(0).random(len(sites.bases), np.float32)
     drawn = type(sites)(
-        sites.bases, model.draw_symbols(sites.bases, np.uint8(~sites.usable), draws), None
+        sites.bases, model.draw_symbols(sites.bases, np.uint8(~sites.usable), draws)
     )
     chosen = np.flatnonzero(sites.usable)
     rows, fates = (

@@ -5,39 +5,35 @@ from typing import NamedTuple
 import numpy as np
 
 from ..accelerate import copy_items, inlined, kernel, lean_kernel
-from ..arrays import Bytes, Floats32, Ints, Ints32
+from ..arrays import Bytes, Ints, Ints32
 from ..bases import BASE_BITS, LETTER_OF_STORED, MASKED, UNKNOWN
 from ..errors import InputError
-from ..streams import Stream, uniform
 from .lineage import (
     ACCEPTED,
     ACCEPTED_BASES,
     DELETION,
     INSERTION,
+    KIND,
+    LENGTH,
+    POSITION,
     REJECTED,
     REJECTED_BASES,
     SUBSTITUTION,
     Lineage,
     draw_rates,
+    thins,
     with_room,
 )
+from .thinning import KEPT, REFUSED, SUMS, Tracks, accept_between, judge
 
-KIND, POSITION, LENGTH = range(3)
-_MOST_IDS = 2**28
+#: What insertions may make of one segment: in any node, and over the whole tree.
+MOST_BASES, MOST_IDS = 2**25, 2**28
 
 
 class _Core(NamedTuple):
     start: int
     stop: int
     starts_contig: bool
-
-
-class _Tracks(NamedTuple):
-    bases: Bytes
-    ids: Ints32
-    accept: Floats32
-    rate: Floats32
-    coding_zones: Ints32
 
 
 @kernel
@@ -48,16 +44,29 @@ def commit(lineage: Lineage, events: Ints32, new_bases: Bytes) -> None:
     `new_bases` holds the bases of the substitutions and insertions, in the events' order.
     On return, an event's length is what was applied: 0 if it was rejected.
     """
+    commit_mutations(lineage, events, new_bases, np.empty(0, np.int32), 1.0)
+
+
+@kernel
+def commit_mutations(
+    lineage: Lineage, events: Ints32, new_bases: Bytes, mutations: Ints32, share: float
+) -> None:
+    """As `commit`, where events may arise together, and only a `share` of the step is wanted.
+
+    `mutations` has, for each event, the first event of its mutation; empty if each is its own.
+    """
     # Where each event's new bases start, and then the indels among the events.
     first_bases, indels = np.empty(len(events), np.int32), np.empty(len(events), np.int32)
     core = _Core(lineage.core_start, lineage.core_stop, lineage.starts_contig)
     counts = lineage.counts[lineage.node]
     _spare_unknown_bases(lineage.bases, events, new_bases, first_bases)
-    if lineage.selective:
-        tracks = _Tracks(
+    if thins(lineage, share):
+        tracks = Tracks(
             lineage.bases, lineage.ids, lineage.accept, lineage.rate, lineage.coding_zones
         )
-        _select(tracks, lineage.indel_share, core, events, counts, lineage.stream)
+        sums, verdicts = np.empty((len(events), SUMS), np.float32), np.empty(len(events), np.uint8)
+        judge(tracks, lineage.indel_share, events, mutations, share, lineage.stream, sums, verdicts)
+        lineage.neutral_substitutions += _drop_rejected(tracks, core, events, verdicts, counts)
     if lineage.logging:
         _log(lineage, core, events, new_bases, first_bases)
     count, growth = _substitute(lineage.bases, core, events, new_bases, first_bases, counts, indels)
@@ -97,45 +106,21 @@ def _spare_unknown_bases(
 
 
 @lean_kernel
-def _select(
-    tracks: _Tracks, indel_share: float, core: _Core, events: Ints32, counts: Ints, stream: Stream
-) -> None:
+def _drop_rejected(
+    tracks: Tracks, core: _Core, events: Ints32, verdicts: Bytes, counts: Ints
+) -> int:
+    """Also count what constraints refused. Returns the substitutions left at neutral sites."""
+    neutral = 0
     for event in range(len(events)):
         kind, position, length = events[event, KIND], events[event, POSITION], events[event, LENGTH]
-        if kind == SUBSTITUTION:
-            probability = tracks.accept[tracks.ids[position]] * tracks.rate[tracks.ids[position]]
-        else:
-            probability = indel_share * _indel_accept(tracks, kind, position, length)
-        if uniform(stream) >= probability:
-            rejected = _in_core(core, kind, position, length)
-            counts[kind, REJECTED] += rejected > 0
-            counts[kind, REJECTED_BASES] += rejected
-            events[event, LENGTH] = 0
-
-
-@inlined
-def _indel_accept(tracks: _Tracks, kind: int, position: int, length: int) -> float:
-    """In coding sequence an indel must keep the frame, and a CDS's end bases must stay."""
-    ids, zones = tracks.ids, tracks.coding_zones
-    zone = zones[ids[position]]
-    if kind == INSERTION:
-        shifts_frame = zone and zones[ids[position - 1]] and length % 3
-        return 0.0 if shifts_frame else _between(tracks.bases, ids, tracks.accept, position)
-    is_inside = zones[ids[position - 1]] == zone and zones[ids[position + length]] == zone
-    probability = 0.0 if zone and (length % 3 or not is_inside) else 1.0
-    for site in range(position, position + length):
-        probability *= tracks.accept[ids[site]] * (zones[ids[site]] == zone)
-    return probability
-
-
-@inlined
-def _between(bases: Bytes, ids: Ints32, accept: Floats32, position: int) -> float:
-    """The accept probability of the place before a base: that of its freer known neighbour."""
-    freest = 0.0
-    for site in range(position - 1, position + 1):
-        if not bases[site] & UNKNOWN:
-            freest = max(freest, accept[ids[site]])
-    return freest
+        events[event, LENGTH] = length * (verdicts[event] == KEPT)
+        if verdicts[event] == REFUSED:
+            refused = _in_core(core, kind, position, length)
+            counts[kind, REJECTED] += refused > 0
+            counts[kind, REJECTED_BASES] += refused
+        elif len(tracks.accept) and kind == SUBSTITUTION:
+            neutral += events[event, LENGTH] * (tracks.accept[tracks.ids[position]] == 1)
+    return neutral
 
 
 @inlined
@@ -210,7 +195,8 @@ def _apply_indels(
     inserted = 0
     for event in indels:
         inserted += events[event, LENGTH] * (events[event, KIND] == INSERTION)
-    if lineage.id_count + inserted > _MOST_IDS:
+    longest = max(MOST_BASES, 2 * lineage.root_size)
+    if lineage.size + inserted > longest or lineage.id_count + inserted > max(MOST_IDS, longest):
         raise InputError("insertions have made the sequence grow out of bounds")
     lineage.next_column = with_room(lineage.next_column, lineage.id_count + inserted)
     old_bases, old_ids, next_column = lineage.bases, lineage.ids, lineage.next_column
@@ -257,7 +243,8 @@ def _inherit_tracks(lineage: Lineage, position: int, length: int) -> None:
     left, right = zones[lineage.ids[position - 1]], zones[lineage.ids[position]]
     # Between two different zones, the new bases are a zone of their own.
     zone = left if left == right else -first if left and right else 0
-    accept = _between(lineage.bases, lineage.ids, lineage.accept, position)
+    accept = accept_between(lineage.bases, lineage.ids, lineage.accept, position)
     for new_id in range(first, stop):
         lineage.accept[new_id], zones[new_id] = accept, zone
-    draw_rates(lineage, first, length)
+    classes = lineage.cumulative_classes
+    draw_rates(lineage.rate[first:stop], lineage.rate_shares, classes, lineage.stream)

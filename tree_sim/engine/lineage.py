@@ -8,10 +8,12 @@ from numba.experimental import structref
 
 from ..accelerate import brief_kernel, copy_items, kernel
 from ..arrays import Bytes, Floats, Floats32, Ints, Ints32
+from ..constraints import NO_CONSTRAINTS
 from ..streams import Stream, choose, restart
 from .runs import from_runs, to_runs
 
 SUBSTITUTION, INSERTION, DELETION = range(3)
+KIND, POSITION, LENGTH = range(3)
 ACCEPTED, ACCEPTED_BASES, REJECTED, REJECTED_BASES = range(4)
 
 # Unknown bases at both ends of every sequence, so that models can read context unchecked.
@@ -23,12 +25,27 @@ class Selection(NamedTuple):
 
     accept: Floats32
     coding_zones: Ints32
+    rate: Floats32  # over the top rate
     rate_shares: Floats  # each rate class's rate over the top rate
     cumulative_classes: Floats
     indel_share: float
 
 
-NEUTRAL = Selection(np.empty(0, np.float32), np.empty(0, np.int32), np.ones(1), np.ones(1), 1.0)
+NEUTRAL = Selection(*NO_CONSTRAINTS, np.empty(0, np.float32), np.ones(1), np.ones(1), 1.0)
+
+
+def new_selection(
+    size: int, accept: Floats32, coding_zones: Ints32, rates: Floats, shares: Floats, stream: Stream
+) -> Selection:
+    """Draw each base's rate. Without constraints, the two tracks are empty."""
+    top_rate = float(rates.max())
+    if not len(accept):
+        if top_rate <= 1:
+            return NEUTRAL
+        accept, coding_zones = np.ones(size, np.float32), np.zeros(size, np.int32)
+    rate, classes = np.empty(size, np.float32), (rates / top_rate, np.cumsum(shares))
+    draw_rates(rate, *classes, stream)
+    return Selection(accept, coding_zones, rate, *classes, 1 / top_rate)
 
 
 class LineageType(types.StructRef):  # type: ignore[misc, name-defined]
@@ -47,6 +64,7 @@ class Lineage(structref.StructRefProxy):  # type: ignore[misc]
     spare_bases: Bytes
     spare_ids: Ints32
     size: int
+    root_size: int
     core_start: int
     core_stop: int
     starts_contig: bool
@@ -62,6 +80,7 @@ class Lineage(structref.StructRefProxy):  # type: ignore[misc]
     stream: Stream
     node: int
     counts: Ints
+    neutral_substitutions: int  # counted only if selective
     logging: bool
     log: Ints32  # flat records of node, kind, position and length
     log_size: int
@@ -107,7 +126,7 @@ def new_lineage(
     for site in range(size):
         ids[site] = site
         next_column[site] = site + 1
-    lineage.size = lineage.id_count = size
+    lineage.size = lineage.root_size = lineage.id_count = size
     lineage.core_start, lineage.core_stop = core_start, core_stop
     lineage.starts_contig = core_start == PADDING
     lineage.selective = len(selection.accept) > 0
@@ -116,9 +135,8 @@ def new_lineage(
     lineage.cumulative_classes = selection.cumulative_classes
     lineage.indel_share = selection.indel_share
     lineage.stream = stream
-    lineage.rate = np.empty(len(selection.accept), np.float32)
-    draw_rates(lineage, 0, len(selection.accept))
-    lineage.node = 0
+    lineage.rate = selection.rate
+    lineage.node = lineage.neutral_substitutions = 0
     lineage.counts = np.zeros((nodes, 3, 4), np.int64)
     lineage.logging = logging
     lineage.log, lineage.log_letters = np.empty(0, np.int32), np.empty(0, np.uint8)
@@ -127,10 +145,9 @@ def new_lineage(
 
 
 @kernel
-def draw_rates(lineage: Lineage, first_id: int, count: int) -> None:
-    rate, shares, classes = lineage.rate, lineage.rate_shares, lineage.cumulative_classes
-    for base_id in range(first_id, first_id + count):
-        rate[base_id] = shares[choose(classes, lineage.stream)]
+def draw_rates(rate: Floats32, shares: Floats, cumulative_classes: Floats, stream: Stream) -> None:
+    for index in range(len(rate)):
+        rate[index] = shares[choose(cumulative_classes, stream)]
 
 
 @kernel
@@ -152,6 +169,27 @@ def current_bases(lineage: Lineage) -> Bytes:
 @brief_kernel
 def random_stream(lineage: Lineage) -> Stream:
     return lineage.stream
+
+
+@brief_kernel
+def thins(lineage: Lineage, share: float) -> bool:
+    """Whether the driver will drop any of a step's mutations."""
+    return lineage.selective or share < 1
+
+
+@kernel
+def inheritance(lineage: Lineage) -> tuple[Bytes, Selection, int, int]:
+    """The bases and their tracks as they stand; all substitutions, and those at neutral sites."""
+    ids = lineage.ids[: lineage.size * lineage.selective]
+    accept, rate = np.empty(len(ids), np.float32), np.empty(len(ids), np.float32)
+    zones = np.empty(len(ids), np.int32)
+    for site, base_id in enumerate(ids):
+        accept[site], rate[site] = lineage.accept[base_id], lineage.rate[base_id]
+        zones[site] = lineage.coding_zones[base_id]
+    classes = lineage.rate_shares, lineage.cumulative_classes
+    selection = Selection(accept, zones, rate, classes[0], classes[1], lineage.indel_share)
+    made = lineage.counts[lineage.node, SUBSTITUTION, ACCEPTED]
+    return lineage.bases[: lineage.size], selection, made, lineage.neutral_substitutions
 
 
 @kernel

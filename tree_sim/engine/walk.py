@@ -6,20 +6,21 @@ import numpy as np
 
 from ..accelerate import kernel
 from ..alignment import AlignedSegment
-from ..arrays import Bytes, Floats, Floats32, Ints32
+from ..arrays import Bytes, Floats, Ints32
 from ..bases import decode, encode
+from ..constraints import ConstraintTracks
 from ..models.interface import MutationModel
+from ..stopping import Stop, check_stop, watching
 from ..streams import new_stream, stream_key
 from .lineage import (
     ACCEPTED_BASES,
     DELETION,
     INSERTION,
-    NEUTRAL,
     PADDING,
     Lineage,
-    Selection,
     history,
     new_lineage,
+    new_selection,
     restore,
     snapshot,
     start_edge,
@@ -37,8 +38,7 @@ class Segment:
     stop: int
     left_margin: int
     letters: Bytes
-    accept: Floats32 | None
-    coding_zones: Ints32 | None
+    tracks: ConstraintTracks  # of the padding too
 
 
 @dataclass(frozen=True)
@@ -55,8 +55,9 @@ class Walk:
     log_events: bool
     seed: int
 
-    def run(self, segments: list[Segment]) -> list[AlignedSegment]:
-        return [self._run_one(segment) for segment in segments]
+    def run(self, segments: list[Segment], stop: Stop) -> list[AlignedSegment]:
+        with watching(stop):
+            return [self._run_one(segment) for segment in segments]
 
     def _run_one(self, segment: Segment) -> AlignedSegment:
         place = (self.seed, segment.replicate, segment.contig, segment.start)
@@ -70,6 +71,7 @@ class Walk:
                 if self.last_children[parent] == node:
                     del forks[parent]
             if self.amounts[node] > 0:
+                check_stop()
                 start_edge(lineage, node, key)
                 self.models[node].evolve(lineage, self.amounts[node])
             if node in kept:
@@ -81,15 +83,8 @@ class Walk:
     def _start(self, segment: Segment, place: tuple[int, ...]) -> Lineage:
         stream = new_stream("root", *place)
         bases = encode(padded(segment.letters), stream)
-        selection = NEUTRAL
-        top_rate = float(self.rates.max())
-        if segment.accept is not None or top_rate > 1:
-            accept, zones = np.ones(len(bases), np.float32), np.zeros(len(bases), np.int32)
-            if segment.accept is not None and segment.coding_zones is not None:
-                accept[PADDING:-PADDING] = segment.accept
-                zones[PADDING:-PADDING] = segment.coding_zones
-            classes = np.cumsum(self.rate_class_shares)
-            selection = Selection(accept, zones, self.rates / top_rate, classes, 1 / top_rate)
+        classes = self.rates, self.rate_class_shares
+        selection = new_selection(len(bases), *segment.tracks, *classes, stream)
         core_start = PADDING + segment.left_margin
         core_stop = core_start + segment.stop - segment.start
         nodes = len(self.parents)

@@ -8,11 +8,12 @@ import numpy as np
 from ..accelerate import kernel
 from ..arrays import Bytes, Floats
 from ..bases import BASE_BITS, STORED_OF_LETTER
-from ..engine.commit import KIND, LENGTH, POSITION, commit
-from ..engine.lineage import SUBSTITUTION, Lineage, with_room
+from ..engine.commit import commit
+from ..engine.lineage import KIND, LENGTH, POSITION, SUBSTITUTION, Lineage, with_room
 from ..errors import InputError
+from ..stopping import in_parts
 from ..streams import exponential, uniform
-from .indels import IndelProcess, Indels, LengthSpec, evolve_indels
+from .indels import IndelProcess, Indels, LengthSpec, bases_per_substitution, evolve_indels
 from .interface import MutationModel
 from .options import numbers
 
@@ -38,7 +39,8 @@ class ReversibleModel(MutationModel):
             raise InputError("rates must not all be 0")
         self._frequencies = weights / weights.sum()
         self.background = self._frequencies[np.newaxis]
-        self._indels, self._indel_process = indels, indels.process(self._frequencies)
+        self._indels, self.indel_process = indels, indels.process(self._frequencies)
+        self.indel_bases = bases_per_substitution(self.indel_process)
         exchange = np.zeros((4, 4))
         exchange[np.triu_indices(4, 1)] = self._rates
         flows = (exchange + exchange.T) * self._frequencies
@@ -50,7 +52,8 @@ class ReversibleModel(MutationModel):
         self._cumulative_jumps = np.cumsum(np.eye(4) + self.rate_matrix / self._hit_rate, axis=1)
 
     def evolve(self, lineage: Lineage, amount: float) -> None:
-        _evolve(lineage, self._cumulative_jumps, self._hit_rate, self._indel_process, amount)
+        for time in in_parts(amount, 2):
+            _evolve(lineage, self._cumulative_jumps, self._hit_rate, self.indel_process, time)
 
     def calibrate(self, root_sample: Bytes, depths: Floats, seed: int) -> Floats:
         """Correct for a root whose composition is not the equilibrium one."""
@@ -58,7 +61,8 @@ class ReversibleModel(MutationModel):
         scale = np.sqrt(self._frequencies)
         decays, vectors = np.linalg.eigh(self.rate_matrix * scale[:, np.newaxis] / scale)
         weights = (start / start.sum() / scale) @ vectors * ((self._leaving * scale) @ vectors)
-        decays = np.minimum(decays, -1e-12)
+        # The last mode is the equilibrium. Inserted bases are at it, so they dilute the others.
+        decays = np.append(np.minimum(decays[:-1] - self.indel_bases[0], -1e-12), -1e-12)
         times = np.append(0, np.geomspace(1e-4, 1e4, 2000))
         expected = (np.expm1(np.outer(times, decays)) / decays) @ weights
         # Rounding hides the last digits, in which linear-algebra libraries differ.

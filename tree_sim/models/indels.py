@@ -9,8 +9,8 @@ import numpy as np
 
 from ..accelerate import copy_items, inlined, kernel
 from ..arrays import Floats, Ints32
-from ..engine.commit import KIND, LENGTH, POSITION, commit
-from ..engine.lineage import DELETION, INSERTION, Lineage
+from ..engine.commit import commit
+from ..engine.lineage import DELETION, INSERTION, KIND, LENGTH, POSITION, Lineage
 from ..errors import InputError
 from ..streams import choose, exponential, uniform
 from .options import numbers
@@ -62,6 +62,14 @@ class IndelProcess(NamedTuple):
     cumulative_insertion_lengths: Floats
     cumulative_deletion_lengths: Floats
     cumulative_frequencies: Floats
+
+
+def bases_per_substitution(process: IndelProcess) -> tuple[float, float]:
+    """Those inserted, and those deleted."""
+    return (
+        process.insertion_rate * float(1 + (1 - process.cumulative_insertion_lengths).sum()),
+        process.deletion_rate * float(1 + (1 - process.cumulative_deletion_lengths).sum()),
+    )
 
 
 @dataclass(frozen=True)

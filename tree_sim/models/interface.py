@@ -3,13 +3,15 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from operator import index
 from typing import NamedTuple
 
 import numpy as np
 
 from ..arrays import Bytes, Floats, Ints32
 from ..bases import BASE_BITS
-from ..engine.commit import commit
+from ..engine.commit import commit_mutations
 from ..engine.lineage import (
     DELETION,
     INSERTION,
@@ -19,6 +21,7 @@ from ..engine.lineage import (
     random_stream,
 )
 from ..errors import InputError
+from ..stopping import check_stop
 from ..streams import random_bits
 
 
@@ -42,6 +45,12 @@ class Deletion(NamedTuple):
 Event = Substitution | Insertion | Deletion
 
 
+class Mutation(NamedTuple):
+    """Events that arise together, and so are kept or rejected together."""
+
+    events: Sequence[Event]
+
+
 class MutationModel(ABC):
     """Cuts an edge into steps, and hands each step's events to the driver's `commit`.
 
@@ -51,13 +60,20 @@ class MutationModel(ABC):
 
     #: Drawn roots follow this Markov chain: a row of four probabilities for each of 4**k contexts.
     background: Floats = np.full((1, 4), 0.25)
+    #: The bases inserted and deleted for each substitution, if known, to refuse runaway growth.
+    indel_bases: tuple[float, float] = (0, 0)
+    #: If not 0, the unit is a pass, and pilot runs of this many substitutions replace `calibrate`.
+    pilot_substitutions = 0
 
     @abstractmethod
     def evolve(self, lineage: Lineage, amount: float) -> None:
         """Take the lineage along one edge, whose length is `amount` of the model's own unit."""
 
     def calibrate(self, root_sample: Bytes, depths: Floats, seed: int) -> Floats:
-        """The amounts after which these ASCII letters expect `depths` substitutions per site."""
+        """The amounts after which these ASCII letters expect `depths` substitutions per site.
+
+        The letters are a sample of the neutral sites that the model's clade inherits.
+        """
         return depths
 
     def describe(self) -> dict[str, object]:
@@ -72,7 +88,9 @@ class StepModel(MutationModel):
     longest_step = 0.01
 
     @abstractmethod
-    def propose(self, sequence: Bytes, step: float, rng: np.random.Generator) -> Iterable[Event]:
+    def propose(
+        self, sequence: Bytes, step: float, rng: np.random.Generator
+    ) -> Iterable[Event | Mutation]:
         """One step's events, in any order, at positions in the ungapped sequence as given.
 
         The driver drops events that touch an unknown base or overlap one further left.
@@ -82,25 +100,53 @@ class StepModel(MutationModel):
         rng = np.random.default_rng(int(random_bits(random_stream(lineage))))
         steps = math.ceil(amount / self.longest_step)
         for _ in range(steps):
+            check_stop()
             sequence = current_bases(lineage) & np.uint8(BASE_BITS)
             proposed = self.propose(sequence, amount / steps, rng)
-            commit(lineage, *self._pack(proposed, len(sequence)))
+            commit_mutations(lineage, *self._pack(proposed, len(sequence)), 1.0)
 
-    def _pack(self, proposed: Iterable[Event], size: int) -> tuple[Ints32, Bytes]:
+    def _pack(
+        self, proposed: Iterable[Event | Mutation], size: int
+    ) -> tuple[Ints32, Bytes, Ints32]:
+        if not isinstance(proposed, Iterable):
+            raise InputError(f"{type(self).__name__}.propose must yield events, not {proposed!r}")
+        events = [
+            (*self._checked(event, size), number)
+            for number, each in enumerate(proposed)
+            for event in (each.events if isinstance(each, Mutation) else [each])
+        ]
+        events.sort(key=lambda event: (event[1], event[0] != INSERTION))
         rows: list[tuple[int, int, int]] = []
         new_bases: list[int] = []
+        mutations: list[int] = []
+        first_rows: dict[int, int] = {}
         free = 0
-        for event in sorted(proposed, key=lambda e: (e.position, not isinstance(e, Insertion))):
+        for kind, position, length, bases, number in events:
+            if position >= free and 0 < position < size:
+                mutations.append(first_rows.setdefault(number, len(rows)))
+                rows.append((kind, position, length))
+                new_bases += bases
+                free = position + (0 if kind == INSERTION else length)
+        packed = np.array(rows, np.int32).reshape(-1, 3)
+        return packed, np.array(new_bases, np.uint8), np.array(mutations, np.int32)
+
+    def _checked(self, event: object, size: int) -> tuple[int, int, int, list[int]]:
+        """Its kind, position, length and new bases."""
+        if not isinstance(event, Event):
+            raise InputError(
+                f"{type(self).__name__} proposed {event!r}, which is not a Substitution, an "
+                "Insertion or a Deletion of tree_sim.models.interface"
+            )
+        with suppress(TypeError):
             if isinstance(event, Deletion):
-                kind, length, bases = DELETION, min(event.length, size), []
+                kind, length, bases = DELETION, min(index(event.length), size), []
             elif isinstance(event, Insertion):
                 kind, length, bases = INSERTION, len(event.bases), list(event.bases)
             else:
                 kind, length, bases = SUBSTITUTION, 1, [event.base]
-            if not (0 <= event.position <= size and length >= 0 and set(bases) <= {0, 1, 2, 3}):
-                raise InputError(f"{type(self).__name__} proposed an impossible event: {event}")
-            if event.position >= free and 0 < event.position < size:
-                rows.append((kind, event.position, length))
-                new_bases += bases
-                free = event.position + (0 if kind == INSERTION else length)
-        return np.array(rows, np.int32).reshape(-1, 3), np.array(new_bases, np.uint8)
+            if 0 <= index(event.position) <= size and length >= 0 and set(bases) <= {0, 1, 2, 3}:
+                return kind, event.position, length, bases
+        raise InputError(
+            f"{type(self).__name__} proposed an impossible event: {event}. Positions and lengths "
+            "are whole numbers within the sequence, and bases are 0 to 3"
+        )

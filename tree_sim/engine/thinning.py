@@ -1,0 +1,91 @@
+"""The one place where proposals are thinned: for part of a step, site rates and constraints.
+
+A mutation is the events that arise together, and it is kept or dropped whole. Its rate is the mean
+of the sites that it substitutes, and its accept probability is the lowest of its events'.
+"""
+
+from typing import NamedTuple
+
+from ..accelerate import inlined, lean_kernel
+from ..arrays import Bytes, Floats32, Ints32
+from ..bases import UNKNOWN
+from ..streams import Stream, uniform
+from .lineage import INSERTION, KIND, LENGTH, POSITION, SUBSTITUTION
+
+KEPT, NEVER_AROSE, REFUSED = range(3)
+# What is summed up for each mutation, in the row of its first event.
+_RATES, _SUBSTITUTIONS, _ACCEPT, SUMS = range(4)
+
+
+class Tracks(NamedTuple):
+    """The last three go by id, and are empty if every base is neutral and as fast as any."""
+
+    bases: Bytes
+    ids: Ints32
+    accept: Floats32
+    rate: Floats32
+    coding_zones: Ints32
+
+
+@lean_kernel
+def judge(
+    tracks: Tracks,
+    indel_share: float,
+    events: Ints32,
+    mutations: Ints32,
+    share: float,
+    stream: Stream,
+    sums: Floats32,
+    verdicts: Bytes,
+) -> None:
+    """Give each event the verdict on its mutation, from one draw."""
+    selective = len(tracks.accept) > 0
+    for event in range(len(events) if selective else 0):
+        first = mutations[event] if len(mutations) else event
+        if first == event:
+            sums[event, _RATES], sums[event, _SUBSTITUTIONS], sums[event, _ACCEPT] = 0, 0, 1
+        kind, position, length = events[event, KIND], events[event, POSITION], events[event, LENGTH]
+        if not length:
+            continue
+        if kind == SUBSTITUTION:
+            accept, rate = tracks.accept[tracks.ids[position]], tracks.rate[tracks.ids[position]]
+            sums[first, _RATES] += rate if rate else -len(events)  # an invariant site vetoes
+            sums[first, _SUBSTITUTIONS] += 1
+        else:
+            accept = _indel_accept(tracks, kind, position, length)
+        sums[first, _ACCEPT] = min(sums[first, _ACCEPT], accept)
+    for event in range(len(events)):
+        if len(mutations) and mutations[event] != event:
+            verdicts[event] = verdicts[mutations[event]]
+            continue
+        arises, accept = share, 1.0
+        if selective:
+            substitutions, accept = sums[event, _SUBSTITUTIONS], sums[event, _ACCEPT]
+            arises *= sums[event, _RATES] / substitutions if substitutions else indel_share
+        draw = uniform(stream)
+        verdicts[event] = NEVER_AROSE if draw >= arises else REFUSED * (draw >= arises * accept)
+
+
+@inlined
+def _indel_accept(tracks: Tracks, kind: int, position: int, length: int) -> float:
+    """In coding sequence an indel must keep the frame, and a CDS's end bases must stay."""
+    ids, zones = tracks.ids, tracks.coding_zones
+    zone = zones[ids[position]]
+    if kind == INSERTION:
+        shifts_frame = zone and zones[ids[position - 1]] and length % 3
+        return 0.0 if shifts_frame else accept_between(tracks.bases, ids, tracks.accept, position)
+    is_inside = zones[ids[position - 1]] == zone and zones[ids[position + length]] == zone
+    probability = 0.0 if zone and (length % 3 or not is_inside) else 1.0
+    for site in range(position, position + length):
+        probability *= tracks.accept[ids[site]] * (zones[ids[site]] == zone)
+    return probability
+
+
+@inlined
+def accept_between(bases: Bytes, ids: Ints32, accept: Floats32, position: int) -> float:
+    """The accept probability of the place before a base: that of its freer known neighbour."""
+    freest = 0.0
+    for site in range(position - 1, position + 1):
+        if not bases[site] & UNKNOWN:
+            freest = max(freest, accept[ids[site]])
+    return freest
