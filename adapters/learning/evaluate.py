@@ -8,14 +8,15 @@ from typing import Any, NamedTuple
 
 from evolstm_plugin.data.pairs import Sites
 from evolstm_plugin.data.store import SPLITS, PairStore, Split
+from evolstm_plugin.evaluation.divergence import classical_predictor, learned_predictor
 from evolstm_plugin.evaluation.likelihood import block_losses, ratio_interval
 from evolstm_plugin.evaluation.profile import Profile, one_by_one
-from evolstm_plugin.evaluation.simulated import ancestral_contigs, simulated_sites
+from evolstm_plugin.evaluation.simulated import ancestral_contigs, matching_amount, simulated_sites
 from evolstm_plugin.learned import LearnedModel
-from evolstm_plugin.paper.table import context_free_model
 from tree_sim.errors import InputError
 from tree_sim.models.classical import ReversibleModel
 from tree_sim.models.interface import MutationModel
+from tree_sim.roots import Contig
 
 from ..executors import open_executor
 from ..outputs import staged_file
@@ -27,19 +28,34 @@ Model = str | Path | MutationModel
 Scores = dict[str, dict[str, Any]]
 
 _MOST_REPEATS = 1000
-_SITES_FOR_CLASSICAL = 20_000_000
+
+
+class Branch(NamedTuple):
+    name: str
+    ancestors: list[Contig]
+    amount: float  # of a model's own unit, which leaves as many differences as the data have
 
 
 class HeldOut(NamedTuple):
     store: PairStore
     splits: tuple[Split, ...]
 
+    def branches(self, model: MutationModel) -> Iterator[Branch]:
+        for name in self.store.branches():
+            pairs = zip(
+                self.store.chunks(*self.splits), self.store.pairs(*self.splits), strict=True
+            )
+            if ancestors := ancestral_contigs(
+                pair for chunk, pair in pairs if chunk.branch == name
+            ):
+                differences = self.store.branch_length(*self.splits, branch=name)
+                yield Branch(name, ancestors, matching_amount(model, ancestors, differences))
+
     def simulated(self, model: MutationModel, repeats: int) -> Iterator[Sites]:
-        """What the model makes of these ancestors, at the data's own divergence."""
-        ancestors = ancestral_contigs(self.store.pairs(*self.splits))
-        length = self.store.branch_length(*self.splits)
+        """What the model makes of these ancestors, at each branch's own divergence."""
         with open_executor(None) as (executor, workers):
-            yield from simulated_sites(model, ancestors, length, repeats, executor, workers)
+            for _, ancestors, amount in self.branches(model):
+                yield from simulated_sites(model, ancestors, amount, repeats, executor, workers)
 
 
 def evaluate(
@@ -75,6 +91,9 @@ def evaluate(
             raise InputError(f"there are no usable sites to score in split {split!r}")
         say(f"Scoring on split {split!r}.")
         scores = {name: {**_score(model, data), "split": split} for name, model in loaded.items()}
+        say("Each model is scored at the data's divergence, by an approximation:")
+        for name, score in scores.items():
+            say(f"  {name}: {score['approximation']}.")
         if staged:
             from .report import add_realism, write_report
 
@@ -128,18 +147,28 @@ def _shares_a_file(then: dict[str, Any], here: dict[str, Any]) -> bool:
 
 
 def _score(model: MutationModel, data: HeldOut) -> dict[str, Any]:
+    predictors, amounts = {}, []
+    for name, ancestors, amount in data.branches(model):
+        amounts.append(f"{amount:.3g}")
+        if isinstance(model, LearnedModel):
+            predictors[name] = learned_predictor(model, amount, ancestors)
+        elif isinstance(model, ReversibleModel):
+            predictors[name] = classical_predictor(model, amount)
+    losses, lengths = block_losses(predictors, data.store, *data.splits), ", ".join(amounts)
+    facts: dict[str, Any] = {
+        "architecture": "classical",
+        "context": 1,
+        "approximation": f"indels are taken not to overlap, at length {lengths}",
+    }
     if isinstance(model, LearnedModel):
-        learned, architecture = model, model.card["settings"]["architecture"]
-    else:
-        # A context-free model's symbol probabilities are read off its own simulations.
-        repeats = min(-(-_SITES_FOR_CLASSICAL // data.store.tally(*data.splits)["sites"]), 5000)
-        learned = context_free_model(lambda: data.simulated(model, repeats))
-        architecture = "classical"
-    losses = block_losses(learned, data.store, *data.splits)
+        facts = {
+            "architecture": model.card["settings"]["architecture"],
+            "context": model.context,
+            "approximation": f"its probabilities for one pass are scaled to {lengths} passes",
+        }
     return {
         "cross_entropy": losses.cross_entropy,
         "interval": ratio_interval(*losses),
         "sites": losses.site_count,
-        "architecture": architecture,
-        "context": learned.context,
+        **facts,
     }

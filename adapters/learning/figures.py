@@ -34,25 +34,25 @@ def _grid(rows: int, columns: int, height: float) -> tuple[Figure, Any]:
 
 
 def cross_entropy(scores: dict[str, dict[str, Any]]) -> Figure:
-    figure, ((axes,),) = _grid(1, 1, 4)
-    architectures = dict.fromkeys(score["architecture"] for score in scores.values())
-    for architecture, colour in zip(architectures, cycle(COLOURS)):
-        points = sorted(
-            (score["context"], score["cross_entropy"])
-            for score in scores.values()
-            if score["architecture"] == architecture
-        )
-        axes.plot(*zip(*points, strict=True), "o-", color=colour, label=architecture)
+    """A level line for each model, marked at its context size."""
+    figure, ((axes,),) = _grid(1, 1, max(4, 0.25 * len(scores)))
+    marks = []
+    for score, colour, marker in zip(scores.values(), cycle(COLOURS), cycle("os^Dv")):
+        axes.axhline(score["cross_entropy"], color=colour, linewidth=0.8)
+        marks += axes.plot(score["context"], score["cross_entropy"], color=colour, marker=marker)
     axes.set(xlabel="context size K", ylabel="cross-entropy, nats a site")
     axes.set_xticks(sorted({score["context"] for score in scores.values()}))
-    figure.legend(loc="outside right upper")
+    figure.legend(marks, [plain_label(name[-40:]) for name in scores], loc="outside right upper")
     return figure
 
 
-def _scatter(axes: Axes, x: Floats, y: Floats, title: str) -> None:
+def _scatter(axes: Axes, x: Floats, y: Floats, title: str, counts: Floats | None = None) -> None:
+    """With `counts`, each dot weighs and covers as much as its context is common."""
+    sizes = 7 if counts is None else 1 + 6 * counts / max(counts.mean(), 1)
     axes.axline((0, 0), slope=1, color="#bbbbbb", linewidth=1, zorder=0)
-    axes.scatter(x, y, s=7, color=COLOURS[0], alpha=0.6, linewidths=0, rasterized=True)
-    axes.set_title(f"{title}   r = {correlation(x, y):.2f}".replace("nan", "n/a"), fontsize=10)
+    axes.scatter(x, y, s=sizes, color=COLOURS[0], alpha=0.6, linewidths=0, rasterized=True)
+    r = f"{correlation(x, y, counts):.2f}".replace("nan", "n/a")
+    axes.set_title(f"{title}   r = {r}", fontsize=10)
     axes.tick_params(labelsize=8)
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_locator(MaxNLocator(4))
@@ -62,7 +62,7 @@ def five_base(observed: Profile, simulated: Profile) -> Figure:
     figure, grid = _grid(5, 4, 11)
     for axes, mutation in zip(grid.flat, MUTATIONS, strict=True):
         x, y = (1000 * p.rates(mutation, FIVE_BASE_FLANK).ravel() for p in (observed, simulated))
-        _scatter(axes, x, y, str(mutation))
+        _scatter(axes, x, y, str(mutation), observed.counts(mutation, FIVE_BASE_FLANK)[1].ravel())
     figure.supxlabel("observed, per 1,000 sites")
     figure.supylabel("simulated, per 1,000 sites")
     return figure
@@ -79,7 +79,7 @@ def drill_down(observed: Profile, simulated: Profile) -> Figure:
         for flank, axes in enumerate(row, 1):
             ends: Any = (slice(None), *inner, slice(None))
             x, y = (1000 * p.rates(mutation, flank)[ends].ravel() for p in (observed, simulated))
-            _scatter(axes, x, y, f"x{word}y")
+            _scatter(axes, x, y, f"x{word}y", observed.counts(mutation, flank)[1][ends].ravel())
             seen = np.argsort(y)[: max(np.isfinite(y).sum(), 1)]
             chosen = int(seen[round(quantile * (len(seen) - 1))])
             left, right = divmod(chosen, 4)

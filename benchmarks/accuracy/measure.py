@@ -6,6 +6,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 
 import held_out
+import lengths
 import simulations
 
 from evolstm_adapters.learning.evaluate import HeldOut
@@ -39,8 +40,11 @@ def main() -> None:
                 test_split(ancestor="Hsap", descendant="Ppyg"), roots
             ),
             "long": lambda: simulations.long_branches(roots),
-            "lengths": lambda: simulations.branch_lengths(roots, FAST_MODELS, 100_000),
-            "paper-lengths": lambda: simulations.branch_lengths(roots, ["evolstm-paper"], 20_000),
+            "lengths": lambda: lengths.single_branches(roots, FAST_MODELS),
+            "paper-lengths": lambda: lengths.single_branches(roots, ["evolstm-paper"]),
+            "clades": lambda: lengths.across_clades(roots, [*FAST_MODELS, "evolstm-paper"]),
+            "selection": lambda: lengths.under_selection(roots, [*FAST_MODELS, "evolstm-paper"]),
+            "clusters": lambda: simulations.clusters(roots),
             "positions": lambda: simulations.positions(roots),
             "ancestors": lambda: simulations.inferred_ancestors(roots),
         }

@@ -1,6 +1,5 @@
 """What simulations from real ancestors do: over many passes, at cuts, and to inferred ancestors."""
 
-import math
 import re
 from collections.abc import Iterable
 
@@ -11,13 +10,11 @@ from evolstm_plugin.data.ancestors import AncestorModel
 from evolstm_plugin.data.pairs import ABSENT, CELL_OF_LETTER, Pair
 from evolstm_plugin.evaluation import comparison
 from evolstm_plugin.evaluation.profile import SUBSTITUTIONS, Mutation, Profile
-from evolstm_plugin.paper.windows import WindowModel
 from evolstm_plugin.shipped import paper, primates
 from tree_sim.alignment import AlignedSegment
 from tree_sim.arrays import Bytes, Floats
-from tree_sim.models.interface import MutationModel
-from tree_sim.models.registry import load_model
-from tree_sim.roots import Contig, DrawnLetters
+from tree_sim.constraints import RateVariation
+from tree_sim.roots import Contig
 from tree_sim.simulation import Simulation
 from tree_sim.streams import new_stream
 from tree_sim.tree import Tree
@@ -68,31 +65,6 @@ def long_branches(roots: list[Contig]) -> None:
             found = [len(match[0]) for match in re.finditer(pattern, text)]
             cells.append(f"{len(found) / size * 1e6:.0f}, {np.mean(found):.1f}, {max(found)}")
         print(f"| {depth:g} | {' | '.join(cells)} |")
-
-
-def branch_lengths(roots: list[Contig], names: list[str], events: int) -> None:
-    """Substitutions per site over the asked length. Sites are the mean of parent and child."""
-    real = np.concatenate([contig.letters[:] for contig in roots])
-    uniform = DrawnLetters(len(real), MutationModel.background, key=1)[:]
-    lengths = (0.001, 0.01, 0.1, 1)
-    print(f"| model | root | {' | '.join(map(str, lengths))} |\n|{'---|' * (2 + len(lengths))}")
-    for name in names:
-        for kind, letters in (("real", real), ("uniform", uniform)):
-            ratios = [_realised(load_model(name), letters, length, events) for length in lengths]
-            print(f"| {name} | {kind} | {' | '.join(f'{ratio:.3f}' for ratio in ratios)} |")
-
-
-def _realised(model: MutationModel, letters: Bytes, length: float, events: int) -> float:
-    if isinstance(model, WindowModel):  # too slow for more sites than it takes
-        letters = letters[: int(events / length)]
-    replicates = math.ceil(events / length / len(letters))
-    made = sites = 0.0
-    for segment in Simulation(_branch(length), [Contig("c", letters)], model, 1).run(
-        range(replicates)
-    ):
-        made += segment.counts[1, 0, 0]
-        sites += segment.node_lengths.mean() - np.count_nonzero(segment.letters == ord("N"))
-    return made / sites / length
 
 
 def positions(roots: list[Contig]) -> None:
@@ -150,3 +122,23 @@ def _rates(pairs: Iterable[Pair]) -> Floats:
     others = sum(profile.counts(mutation, 0)[0] for mutation in SUBSTITUTIONS) - hits
     counts = np.array([others, profile.insertion_lengths.sum(), profile.deletion_lengths.sum()])
     return np.append(hits / cpgs, counts / profile.block_sites.sum())
+
+
+def clusters(roots: list[Contig]) -> None:
+    """Pairs of substitutions, beyond as many as lie 20 to 49 apart, for each substitution."""
+    print("| branch | gamma shape | adjacent | 2 to 7 apart |\n|---|---|---|---|")
+    for length, shape, repeats in ((0.007, None, 20), (0.0007, None, 200), (0.007, 0.5, 20)):
+        options = {"rows": (0, 1), "rate_variation": RateVariation(shape)}
+        pairs, count = np.zeros(50), 0
+        for segment in Simulation(_branch(length), roots, primates(), 1, **options).run(
+            range(repeats)
+        ):
+            child = _descendants(segment)
+            changed = np.flatnonzero((child != segment.sequence(0)) & (child != ord("-")))
+            apart = np.concatenate([changed[step:] - changed[:-step] for step in range(1, 20)])
+            pairs, count = (
+                pairs + np.bincount(apart[apart < 50], minlength=50),
+                count + len(changed),
+            )
+        excess = (pairs - pairs[20:].mean()) / count
+        print(f"| {length} | {shape or 'none'} | {excess[1]:.3f} | {excess[2:8].sum():.3f} |")

@@ -12,18 +12,22 @@ FIVE_BASE_FLANK = 2
 _FEWEST_FOR_ODDS = 20
 
 
-def correlation(first: Floats, second: Floats) -> float:
+def correlation(first: Floats, second: Floats, weights: Floats | None = None) -> float:
     """Pearson's r over the entries that both have; NaN if either is constant."""
     both = np.isfinite(first) & np.isfinite(second)
     if both.sum() < 3 or not (first[both].std() and second[both].std()):
         return math.nan
-    return float(np.corrcoef(first[both], second[both])[0, 1])
+    spread = np.cov(first[both], second[both], aweights=None if weights is None else weights[both])
+    return float(spread[0, 1] / math.sqrt(spread[0, 0] * spread[1, 1]))
 
 
 def five_base_correlations(observed: Profile, simulated: Profile) -> dict[Mutation, float]:
+    """Contexts count by how often they occur, since a rare one's rate is mostly noise."""
     return {
         mutation: correlation(
-            observed.rates(mutation, FIVE_BASE_FLANK), simulated.rates(mutation, FIVE_BASE_FLANK)
+            observed.rates(mutation, FIVE_BASE_FLANK),
+            simulated.rates(mutation, FIVE_BASE_FLANK),
+            observed.counts(mutation, FIVE_BASE_FLANK)[1],
         )
         for mutation in MUTATIONS
     }
@@ -32,10 +36,11 @@ def five_base_correlations(observed: Profile, simulated: Profile) -> dict[Mutati
 def noise_ceiling(observed: Profile, mutation: Mutation) -> float:
     """The r that the true rates would reach, given the Poisson noise in the observed counts."""
     events, sites = observed.counts(mutation, FIVE_BASE_FLANK)
-    rates = events[sites > 0] / sites[sites > 0]
-    if not rates.any():
+    rates, sites = events[sites > 0] / sites[sites > 0], sites[sites > 0]
+    variance = np.cov(rates, aweights=sites, ddof=0) if events.any() else 0
+    if not variance:
         return math.nan
-    return math.sqrt(max(1 - np.mean(rates / sites[sites > 0]) / rates.var(), 0))
+    return math.sqrt(max(1 - rates.sum() / sites.sum() / variance, 0))
 
 
 def trinucleotide_correlation(observed: Profile, simulated: Profile) -> float:

@@ -1,13 +1,20 @@
 """Cross-entropy on held-out pairs, kept by block so that it can be bootstrapped."""
 
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
 
-from tree_sim.arrays import Floats, Ints
+from tree_sim.arrays import Floats, Floats32, Ints
 
+from ..alphabet import PAPER_SYMBOLS
+from ..data.pairs import Sites
 from ..data.store import PairStore, Split
-from ..learned import LearnedModel
+from ..learned import SITES_AT_ONCE, LearnedModel
+
+#: The symbols' weights at the chosen sites, given the true symbols before each.
+Predictor = Callable[[Sites, Ints], Floats32]
 
 BLOCKS_PER_STRETCH = 8  # a block is about 32 kb of the genome, on all branches
 _RESAMPLINGS = 2000
@@ -30,15 +37,28 @@ def block_of(positions: Ints, size: int) -> Ints:
     return positions * BLOCKS_PER_STRETCH // size
 
 
-def block_losses(model: LearnedModel, store: PairStore, *splits: Split) -> BlockLosses:
-    totals = []
-    for stretch in store.stretches(*splits):
-        totals.append(np.zeros((2, BLOCKS_PER_STRETCH)))
-        for sites in stretch:
-            blocks = block_of(np.flatnonzero(sites.scored), len(sites.bases))
-            totals[-1][0] -= np.bincount(blocks, model.log_likelihoods(sites), BLOCKS_PER_STRETCH)
-            totals[-1][1] += np.bincount(blocks, minlength=BLOCKS_PER_STRETCH)
-    return BlockLosses(*np.hstack(totals))
+def in_batches(sites: Sites) -> Iterator[Ints]:
+    scored = np.flatnonzero(sites.scored)
+    return (scored[start : start + SITES_AT_ONCE] for start in range(0, len(scored), SITES_AT_ONCE))
+
+
+def block_losses(
+    model: LearnedModel | Mapping[str, Predictor], store: PairStore, *splits: Split
+) -> BlockLosses:
+    """Over the paper's 86 symbols, for one pass of a model, or for each branch's own predictor."""
+    totals: dict[tuple[str, int], Floats] = defaultdict(lambda: np.zeros((2, BLOCKS_PER_STRETCH)))
+    for split in splits:
+        for chunk, sites in zip(store.chunks(split), store.sites(split), strict=True):
+            predict = model[chunk.branch] if isinstance(model, Mapping) else model.probabilities
+            nats, counts = totals[split, chunk.stretch]
+            for chosen in in_batches(sites):
+                rows = predict(sites, chosen)[:, :PAPER_SYMBOLS]
+                observed = rows[np.arange(len(rows)), sites.symbols[chosen]]
+                logs = np.log(np.maximum(observed / rows.sum(axis=1, dtype=np.float64), 1e-30))
+                blocks = block_of(chosen, len(sites.bases))
+                nats -= np.bincount(blocks, logs, BLOCKS_PER_STRETCH)
+                counts += np.bincount(blocks, minlength=BLOCKS_PER_STRETCH)
+    return BlockLosses(*np.hstack(list(totals.values())))
 
 
 def ratio_interval(numerators: Floats, denominators: Floats) -> tuple[float, float]:
