@@ -204,8 +204,12 @@ class Result:
         rows = (b"".join(pieces).decode() for pieces in zip(*parts, strict=True))
         return dict(zip(self.names, rows, strict=True))
 
+    @cached_property
+    def _contigs_by_name(self) -> dict[str, AlignedContig]:
+        return {contig.name: contig for contig in self.contigs}
+
     def _contig(self, name: str | None) -> AlignedContig:
-        contigs = {contig.name: contig for contig in self.contigs}
+        contigs = self._contigs_by_name
         if name is None and len(contigs) > 1:
             raise InputError(f"the root has {len(contigs)} contigs; name the one that you want")
         if name is not None and name not in contigs:

@@ -44,8 +44,9 @@ def simulate(
         bool | None, switch("Lengths are passes of the model, not substitutions per site.")
     ] = None,
     allow_long_branches: Annotated[
-        bool | None, switch("Accept lengths that look like millions of years.")
+        bool | None, switch("Accept lengths that look like times or counts of mutations.")
     ] = None,
+    negative_as_zero: Annotated[bool | None, switch("Take negative branch lengths as 0.")] = None,
     gamma_shape: Annotated[
         str | None, value("ALPHA", "Vary substitution rates among sites, by a discrete gamma.")
     ] = None,

@@ -1,10 +1,13 @@
 """The trees of a NEXUS file, with their tips' names translated."""
 
 import re
+from dataclasses import dataclass, field
+from itertools import pairwise
 
 from tree_sim.tree import Tree
 
-from .newick import END, Scanner, Token, parse_tree
+from .newick import END, Rules, Scanner, Token, parse_tree
+from .tree_marks import SPAN_NAME, span_problem
 
 # Outside a tree, white space separates words.
 _TOKEN = re.compile(
@@ -16,33 +19,59 @@ _TOKEN = re.compile(
     )""",
     re.VERBOSE,
 )
+_LINE_END = re.compile(r"[\r\n]")
 
 
-def parse_nexus(scanner: Scanner, require_lengths: bool) -> list[Tree]:
-    scanner.next(_TOKEN)  # the #NEXUS line
+@dataclass
+class _Taxa:
+    """The names that a file declares. `in_order` if the numbers from 1 may stand for them."""
+
+    names: list[str] = field(default_factory=list)
+    in_order: bool = True
+
+    def spellings(self) -> dict[str, str]:
+        numbered = enumerate(self.names if self.in_order else (), 1)
+        return {str(n): name for n, name in numbered} | {name: name for name in self.names}
+
+
+def parse_nexus(scanner: Scanner, rules: Rules) -> list[Tree]:
     trees: list[Tree] = []
-    block = ""
-    taxa: list[str] = []
+    block = title = taxon_count = ""
+    taxa, titled = _Taxa(), dict[str, _Taxa]()
     translation: dict[str, str] = {}
     while (first := scanner.next(_TOKEN)).kind != END:
         command = first.text.lower()
+        if command in ("#nexus", ";"):  # files may have been joined
+            continue
         if block == "trees" and command in ("tree", "utree"):
-            _until(scanner, "=")
-            # Without a table, a number that is not itself a taxon's name counts along the taxa.
-            numbered = {str(n): name for n, name in enumerate(taxa, 1)} | {t: t for t in taxa}
-            tree = parse_tree(scanner, require_lengths, translation or numbered)
-            if tree is None:
+            for name in _until(scanner, "="):
+                if name.kind == ";":
+                    scanner.fail(first.offset, "a tree needs a name and = before it")
+                # A lone tree's span is the whole sequence.
+                if trees and rules.require_lengths and SPAN_NAME.fullmatch(name.text):
+                    scanner.fail(name.offset, span_problem(f"the name {name.text}"))
+            if (tree := parse_tree(scanner, rules, translation)) is None:
                 scanner.fail(first.offset, "the file ends inside this command")
             _check_translated(scanner, first, tree, translation)
             trees.append(tree)
             continue
-        words = [] if first.kind == ";" else _until(scanner, ";")
+        words = _until(scanner, ";")
+        lowered = [word.text.lower() for word in words]
         if command == "begin" and words:
-            block, translation = words[0].text.lower(), {}
+            block, title, translation = lowered[0], "", taxa.spellings()
+        elif command == "title" and words:
+            title = lowered[0]
+        elif command == "dimensions":
+            taxon_count = _value("ntax", lowered)
         elif command == "taxlabels":
-            taxa = [word.text for word in words]
+            taxa = titled[title] = _Taxa([word.text for word in words])
+        elif command == "matrix" and (block == "data" or not taxa.names):
+            names = _line_starts(scanner.text, first, words)
+            taxa = _Taxa(names, in_order=str(len(names)) == taxon_count)
+        elif command == "link" and block == "trees":
+            translation = titled.get(_value("taxa", lowered), taxa).spellings()
         elif command == "translate" and block == "trees":
-            translation = _translation(scanner, words)
+            translation = translation | _translation(scanner, words)
     return trees
 
 
@@ -51,6 +80,21 @@ def _until(scanner: Scanner, mark: str) -> list[Token]:
     while (token := scanner.next(_TOKEN)).kind not in (mark, END):
         tokens.append(token)
     return tokens
+
+
+def _value(key: str, words: list[str]) -> str:
+    """What follows `key =`."""
+    return next((after for word, after in zip(words, words[2:], strict=False) if word == key), "")
+
+
+def _line_starts(text: str, command: Token, words: list[Token]) -> list[str]:
+    """The names of a matrix's rows and, where a row runs over several lines, more."""
+    starts = (
+        word.text
+        for before, word in pairwise([command, *words])
+        if before is command or _LINE_END.search(text, before.offset, word.offset)
+    )
+    return list(dict.fromkeys(starts))
 
 
 def _translation(scanner: Scanner, words: list[Token]) -> dict[str, str]:
@@ -68,4 +112,4 @@ def _check_translated(scanner: Scanner, at: Token, tree: Tree, table: dict[str, 
     names = set(table.values())
     for name in (tree.names[tip] for tip in tree.tips):
         if table and name.isdigit() and name not in names:
-            scanner.fail(at.offset, f"tip {name} is not in the Translate table")
+            scanner.fail(at.offset, f"tip {name} is not in the Translate table or a TAXA block")

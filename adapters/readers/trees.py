@@ -1,5 +1,6 @@
-"""Read trees from Newick text, a Newick or NEXUS file, or a Cactus seqFile."""
+"""Read trees from Newick text, a Newick or NEXUS file, or a file of Cactus, PAML or PHAST."""
 
+import logging
 import re
 from pathlib import Path
 
@@ -7,10 +8,20 @@ from tree_sim.errors import InputError
 from tree_sim.tree import Tree
 
 from .files import read_text
-from .newick import Scanner, parse_tree
+from .newick import NOT_A_TREE, Rules, Scanner, parse_tree
 from .nexus import parse_nexus
 
-_LEADING_COMMENTS = re.compile(r"(?:\s*#[^\r\n]*)*")
+_COMMENT_LINES = re.compile(r"(?:\s*#[^\r\n]*)*")
+# Cactus: `name path`, with a * before an outgroup's name.
+_GENOME_LINE = re.compile(r"\s*\*?([^\s(),:;\[\]'\"]+)[ \t]+[^\s;(][^\r\n;]*(?![^\r\n])")
+# PAML and PHYLIP: the number of trees, after that of the tips or alone.
+_TREE_COUNT = re.compile(r"\s*(?:\d+[ \t]+)?(\d{1,9})[ \t]*[\r\n](?=\s*[(\[])")
+_PAML_REMARKS = re.compile(r"(?:\s*/[^\r\n]*)*")
+# What ms and its kin print before the first span.
+_MS_HEADER = re.compile(r"[^(\[;]*(?://|NEWICK_TREE:)(?=\s*\[)")
+_PHAST_MODEL = re.compile(r"[^(]*(?<!\S)TREE:(?=\s*\()")
+
+_log = logging.getLogger("evolstm")
 
 
 def is_newick_text(source: Path | str) -> bool:
@@ -18,43 +29,63 @@ def is_newick_text(source: Path | str) -> bool:
     return isinstance(source, str) and bool(re.search(r"^\s*\(.*[,:)]\s*|;\s*$", source, re.S))
 
 
-def read_trees(source: Path | str, *, require_lengths: bool = True) -> list[Tree]:
+def read_trees(
+    source: Path | str, *, require_lengths: bool = True, negative_as_zero: bool = False
+) -> list[Tree]:
     """Every tree in a file or in Newick text; at least one.
 
     Every node is named, and a stem becomes an edge below a new root. Without `require_lengths`,
-    a missing length is 0.
+    a missing or negative length is 0, and marks that would only change a simulation are dropped.
     """
     if is_newick_text(source):
         scanner = Scanner(str(source), "the tree")
     else:
         scanner = Scanner(read_text(Path(source)), str(source))
-    if scanner.text.lstrip()[:6].upper() == "#NEXUS":
-        trees = parse_nexus(scanner, require_lengths)
-    else:
-        trees = _parse_newick(scanner, require_lengths)
-    if not trees:
+    if not (trees := _parse(scanner, Rules(require_lengths, negative_as_zero))):
         raise InputError(f"{scanner.source}: holds no tree")
     return trees
 
 
-def _parse_newick(scanner: Scanner, require_lengths: bool) -> list[Tree]:
+def _parse(scanner: Scanner, rules: Rules) -> list[Tree]:
+    if scanner.text.lstrip()[:6].upper() == "#NEXUS":
+        return parse_nexus(scanner, rules)
+    scanner.skip(_COMMENT_LINES)
+    if scanner.skip(_PHAST_MODEL):
+        trees = _parse_some(scanner, rules, 1)
+        if rules.require_lengths:
+            _log.warning("Only the tree of %s is used; --model decides the rates.", scanner.source)
+        return trees
+    if header := scanner.skip(_TREE_COUNT):
+        trees = _parse_some(scanner, rules, int(header[1]))
+        if scanner.text.find("(", scanner.offset) >= 0:
+            message = "The first line of %s sets the number of trees to %d; the rest is not read."
+            _log.warning(message, scanner.source, len(trees))
+        return trees
+    scanner.skip(_MS_HEADER)
+    return _parse_all(scanner, rules)
+
+
+def _parse_some(scanner: Scanner, rules: Rules, count: int) -> list[Tree]:
     trees: list[Tree] = []
-    while True:
-        if comments := _LEADING_COMMENTS.match(scanner.text, scanner.offset):
-            scanner.offset = comments.end()
-        if len(trees) == 1 and _is_genome_table(scanner.text[scanner.offset :], trees[0]):
-            return trees
-        if (tree := parse_tree(scanner, require_lengths)) is None:
-            return trees
+    while len(trees) < count and (tree := parse_tree(scanner, rules)):
         trees.append(tree)
+        scanner.skip(_PAML_REMARKS)
+    return trees
 
 
-def _is_genome_table(text: str, tree: Tree) -> bool:
-    """Whether all that is left is the `name path` lines of a Cactus seqFile."""
-    rows = (line.split() for line in text.splitlines())
-    names = set(tree.names)
-    return all(
-        row[0].startswith("#") or (len(row) == 2 and row[0].lstrip("*") in names)
-        for row in rows
-        if row
-    )
+def _parse_all(scanner: Scanner, rules: Rules) -> list[Tree]:
+    """Newick trees, or one among the genomes of a Cactus seqFile."""
+    trees: list[Tree] = []
+    genomes: list[re.Match[str]] = []
+    while True:
+        scanner.skip(_COMMENT_LINES)
+        if genome := scanner.skip(_GENOME_LINE):
+            genomes.append(genome)
+        elif tree := parse_tree(scanner, rules):
+            trees.append(tree)
+        else:
+            break
+    names = {genome[1] for genome in genomes}
+    if genomes and trees and (len(trees) > 1 or names.isdisjoint(trees[0].names)):
+        scanner.fail(genomes[0].start(1), NOT_A_TREE)
+    return trees

@@ -57,8 +57,12 @@ class Job:
         self.replicates = range(
             settings.first_replicate, settings.first_replicate + settings.replicates
         )
-        source = settings.tree
-        self.given_trees = [source] if isinstance(source, Tree) else read_trees(source)
+        self.scale = 1.0 if settings.scale is None else settings.scale
+        self.given_trees = (
+            [settings.tree]
+            if isinstance(settings.tree, Tree)
+            else read_trees(settings.tree, negative_as_zero=settings.negative_as_zero)
+        )
         trees = [self._prepared(tree) for tree in self.given_trees]
         self.renamed = {
             old: new
@@ -185,9 +189,10 @@ class Job:
 
     def _prepared(self, tree: Tree) -> Tree:
         settings = self.settings
-        lengths = tuple(length * settings.scale for length in tree.lengths)
+        lengths = tuple(length * self.scale for length in tree.lengths)
         tree = replace(tree, names=tuple(safe_names(tree.names)), lengths=lengths)
-        check_lengths(tree, settings.raw_lengths, settings.allow_long_branches)
+        scaled = settings.scale is not None
+        check_lengths(tree, settings.raw_lengths, settings.allow_long_branches, scaled)
         return tree
 
     def _clade_models(self, given: Tree, tree: Tree) -> dict[int, MutationModel]:

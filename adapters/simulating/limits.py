@@ -16,19 +16,31 @@ DEEPEST_RAW_TREE = 100_000
 # Past these, DNA is too saturated to align, so the lengths are seldom substitutions per site.
 _LONGEST_LIKELY_BRANCH = 2
 _DEEPEST_LIKELY_CLOCK = 3
+# No program infers a smaller tree, so its lengths were typed as they are meant.
+_FEWEST_INFERRED_TIPS = 3
 
 
-def check_lengths(tree: Tree, raw_lengths: bool, allow_long_branches: bool) -> None:
+def check_lengths(
+    tree: Tree, raw_lengths: bool, allow_long_branches: bool, scale_given: bool = False
+) -> None:
     depth, longest = max(tree.depths), max(tree.lengths)
     advice = (
         "Lengths must be substitutions per site. If these are times, such as millions of years, "
-        "give the rate with --scale (for apes, about 0.001 a million years)"
+        "give the rate with --scale (for apes, about 0.001 a million years). If they count "
+        "mutations, the scale is 1 over the number of sites"
     )
     if depth > (limit := DEEPEST_RAW_TREE if raw_lengths else DEEPEST_TREE):
         raise InputError(f"the tree is {depth:g} deep, and the limit is {limit:,}. {advice}")
     if raw_lengths or allow_long_branches:
         return
-    if longest > _LONGEST_LIKELY_BRANCH:
+    if (
+        longest
+        and not scale_given
+        and len(tree.tips) >= _FEWEST_INFERRED_TIPS
+        and not any(length % 1 for length in tree.lengths)
+    ):
+        sign = "every branch length is a whole number"
+    elif longest > _LONGEST_LIKELY_BRANCH:
         sign = f"the branch above {tree.names[tree.lengths.index(longest)]!r} is {longest:g} long"
     elif (
         depth > _DEEPEST_LIKELY_CLOCK
@@ -59,6 +71,13 @@ class Room:
         needed = bases + results * each / (8 if self.bgzip else 1)
         if needed > self.free:
             raise InputError(
-                f"this run needs at least {needed / 1e9:,.2f} GB, but {self.place} has "
-                f"{self.free / 1e9:,.2f} GB; ask for fewer bases, replicates or formats"
+                f"this run needs at least {_size(needed)}, but {self.place} has "
+                f"{_size(self.free)}; ask for fewer bases, replicates or formats"
             )
+
+
+def _size(count: float) -> str:
+    for power, unit in ((12, "TB"), (9, "GB"), (6, "MB"), (3, "kB")):
+        if count >= 10**power:
+            return f"{count / 10**power:,.2f} {unit}"
+    return f"{count:.0f} bytes"

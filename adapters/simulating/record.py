@@ -4,7 +4,7 @@ import json
 import logging
 import platform
 from collections.abc import Mapping
-from dataclasses import fields
+from dataclasses import fields, replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -44,6 +44,8 @@ def read_request(config: Path | None, overrides: Mapping[str, object]) -> Reques
             seed = Section(seed=content["seed"])
             seed.lines = content.lines
             settings, expected = settings.updated(seed, config), dict(content["inputs"])
+            if overrides.get("tree") and settings.scale == 1:  # it vouches for its own tree only
+                settings = replace(settings, scale=None)
         else:
             settings = settings.updated(content, config)
     try:
@@ -79,6 +81,7 @@ def describe_run(
         for item in fields(job.settings)
         if item.metadata["recorded"] and item.name != "seed"
     }
+    settings["scale"] = job.scale
     settings["tree"] = " ".join(map(newick_text, job.given_trees))
     settings["clade_models"] = [_dashed(entry._asdict()) for entry in job.settings.clade_models]
     return {

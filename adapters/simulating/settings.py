@@ -88,9 +88,11 @@ class Settings:
     seed: int | None = _setting(whole_number(0, 2**64 - 1))
     replicates: int = _setting(whole_number(1, MOST_REPLICATES), 1)
     first_replicate: int = _setting(whole_number(1, 10**9), 1)
-    scale: float = _setting(as_amount, 1.0)
+    scale: float | None = _setting(as_amount)  # None is 1, but does not vouch for the unit
     raw_lengths: bool = _setting(as_switch, False)
     allow_long_branches: bool = _setting(as_switch, False)
+    # The record holds the tree as it was read, so it has no use for this.
+    negative_as_zero: bool = _setting(as_switch, False, recorded=False)
     gamma_shape: float | None = _setting(as_amount)
     gamma_categories: int = _setting(whole_number(1, 32), 4)
     invariant_sites: float = _setting(as_amount, 0.0)

@@ -3,7 +3,7 @@
 import re
 import shutil
 import tomllib
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 
 import pytest
@@ -167,6 +167,51 @@ def test_long_branches_run_when_allowed():
     job = JOB | {"tree": "(human:6.5,chimp:6.5);"}
     for option in ({"scale": 0.001}, {"allow_long_branches": True}, {"raw_lengths": True}):
         assert evolstm.simulate(**job, **option).names == ["human", "chimp"]
+
+
+def test_counts_of_mutations_are_stopped_until_their_unit_is_given(tmp_path):
+    job = JOB | {"tree": "((a:2,b:0):1.0,c:1);"}
+    with pytest.raises(evolstm.InputError, match=r"is a whole number.*--scale"):
+        evolstm.simulate(**job)
+    for option in ({"scale": 0.003}, {"allow_long_branches": True}, {"raw_lengths": True}):
+        assert evolstm.simulate(**job, **option).names == ["a", "b", "c"]
+    evolstm.simulate_to_folder(**job, scale=1, out=tmp_path / "one")
+    record = tmp_path / "one" / "run.yaml"
+    evolstm.simulate_to_folder(record, out=tmp_path / "two")
+    assert contents(tmp_path / "one") == contents(tmp_path / "two")
+    with pytest.raises(evolstm.InputError, match="is a whole number"):
+        evolstm.simulate(record, tree="(x:1,y:0,z:2);")
+
+
+@pytest.mark.parametrize("tree", ["a:1;", "(a:1,b:1);", "(a:0,b:0,c:0);", "(a:1,b:1,c:0.5);"])
+def test_other_whole_lengths_run(tree):
+    assert evolstm.simulate(**JOB | {"tree": tree}).tree.lengths[1] in (0, 1)
+
+
+def test_negative_lengths_run_as_0_when_asked(cli):
+    flags = ["simulate", *FLAGS, "--tree=((a:0.1,b:0.2):-0.03,c:0.15);", "--out=one"]
+    status, message = cli(*flags)
+    assert (status, "--negative-as-zero" in message) == (1, True)
+    assert cli(*flags, "--negative-as-zero")[0] == 0
+    assert Path("one/tree.nwk").read_text() == "((a:0.1,b:0.2)anc1:0.0,c:0.15)root;\n"
+    assert cli("simulate", "one/run.yaml", "--out=two")[0] == 0
+    assert contents(Path("one")) == contents(Path("two"))
+
+
+def test_fetching_every_contig_does_not_walk_them_all_each_time(tmp_path):
+    class Counted(list):
+        walks = 0
+
+        def __iter__(self):
+            self.walks += 1
+            return super().__iter__()
+
+    root = {f"c{number}": random_dna(20, number) for number in range(30)}
+    job = {"tree": "(a:0,b:0.1);", "root": write_fasta(tmp_path / "r.fa", root), "length": None}
+    result = evolstm.simulate(**JOB | job)
+    result = replace(result, contigs=Counted(result.contigs))
+    assert {name: result.sequences(name)["a"] for name in root} == root
+    assert result.contigs.walks == 1
 
 
 @pytest.mark.parametrize(

@@ -74,6 +74,12 @@ def test_any_text_gives_trees_or_a_message(start, text):
         ("('a; (b)':1,B[&hpd={0.1,0.2}]:1);", "('a; (b)':1,B:1)root;"),
         ("((root:1,anc1:1)x:1,(a:1)x:1);", "((root:1,anc1:1)x:1,(a:1)anc3:1)anc2;"),
         ("(A:1[&&NHX:S=a],B:1)[&&NHX:D=N];", "(A:1,B:1)root;"),
+        ("[&R] [&W 1/2] (A[&length=1,rate=2,my_model=x]:1,B:1)[0.5];", "(A:1,B:1)root;"),
+        ("[ lh=-80.2 ](A:1[&B IgrBrlens 0.7],[3](B:1)x:1)[% ];", "(A:1,(B:1)x:1)root;"),
+        ("(HG1#1:1,HG1#2:1,x#R1:1,'no #1':1);", "('HG1#1':1,'HG1#2':1,'x#R1':1,'no #1':1)root;"),
+        ("('Mus \r\n  musculus':1,\"Pan\npan\":1);", "('Mus musculus':1,'Pan pan':1)root;"),
+        ("((A:1,B:1):-2.2e-16,C:-0.0):-1e-17;", "((A:1,B:1)anc1:0,C:0)root;"),
+        ("(A:9000000,B:-2e-9);", "(A:9000000,B:0)root;"),
     ],
 )
 def test_trees_as_programs_write_them(given_text, read_as):
@@ -104,6 +110,15 @@ def test_trees_as_programs_write_them(given_text, read_as):
         (NEXUS.replace("3:0.4", "4:0.4"), "tip 4 is not in the Translate table"),
         (NEXUS.replace("2 Pan,", "2 Pan"), "Translate entry"),
         ("#NEXUS begin data; end;", "holds no tree"),
+        ("#NEXUS begin trees; tree (A:1,B:1); tree t = (A:1,B:1);", "needs a name and ="),
+        (
+            "#NEXUS begin data; dimensions ntax=1; matrix\nA AC\nGT; begin trees; tree t=1:1;",
+            "tip 1",
+        ),
+        ("(A:1,B:-1e-6);", "--negative-as-zero"),
+        ("((A:1,(B:1)#H1:1):1,(#H1:1,C:1):1);", "column 12: #H1 marks a hybrid node"),
+        ("((#H2:1::0.3,A:1):1,(B:1)x#H2:1::0.7);", "#H2 marks a hybrid node"),
+        ("My tree\n(A:1,B:1);", "line 1, column 1: not a Newick"),
     ],
 )
 def test_bad_trees_are_refused_with_the_cause(text, message):
@@ -138,6 +153,80 @@ def test_files_as_people_save_them(tmp_path, text, save):
     assert len(read_trees(text)) == 2
 
 
-def test_a_cactus_seqfile_gives_its_tree(tmp_path):
-    (tmp_path / "seqfile").write_text("# apes\n(a:1,b:2);\n\n*a /data/a.fa\n# next\nb b.fa\n")
-    assert read_trees(tmp_path / "seqfile") == read_trees("(a:1,b:2);")
+@pytest.mark.parametrize(
+    "text",
+    [
+        "# apes\n(a:1,b:2);\n\n*a /data/a.fa\n# next\nb b.fa\n",
+        "(a:1,b:2);\na\t/my data/a (1).fa\nb https://example.org/b.fa.gz\nspare s.fa \n",
+        "a a.fa\n(a:1,b:2);\nb b.fa",
+        "ALPHABET: A C G T\nSUBST_MOD: REV\nRATE_MAT:\n -1 1\nTREE: (a:1,b:2);\nSELECTION_PAR: 0\n",
+        "  2  1\n\n(a: 1, b: 2);  /* best */\n\n// end of file\nIt's (a:5,b:5); in the paper.\n",
+        "1\n(a:1,b:2);\n",
+    ],
+    ids=["cactus", "cactus-spare", "cactus-tree-later", "phast", "paml", "phylip"],
+)
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+def test_other_programs_files_give_their_tree(tmp_path, text, line_end):
+    (tmp_path / "file").write_text(text, newline=line_end)
+    assert read_trees(tmp_path / "file") == read_trees("(a:1,b:2);")
+
+
+def test_what_is_left_unread_is_stated(caplog):
+    assert len(read_trees("2 2\n(a:1,b:2); // one\n(a:3,b:4);")) == 2
+    assert not caplog.messages
+    assert len(read_trees("2 1\n(a:1,b:2);\n(a:3,b:4);")) == 1
+    assert "the rest is not read" in caplog.text
+    read_trees("SUBST_MOD: HKY85\nTREE: (a:1,b:2);")
+    assert "--model decides" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("[70](a:1,b:2);\n[30](a:1,b:2);", "line 1, column 1: [70] is a span"),
+        ("(a:1,b:2);\n[&R] [2.500] (a:1,b:2);", "line 2, column 6: [2.500] is a span"),
+        ("[300, 0.5] (a:1,b:2);", "[300, 0.5] is a span"),
+        ("ms 2 1 -T -r 1 9\n4 5 6\n\n//\n[9](a:1,b:2);", "line 5, column 1: [9] is a span"),
+        (
+            "#NEXUS begin trees; tree t0^4.5 = (a:1,b:2); tree t4.5^9 = [&R] (a:1,b:2); end;",
+            "t4.5^9 is a span",
+        ),
+        ("(a:1[&model=HKY{2}+F{.1/.2/.3/.4}],b:2);", "column 5: [&model=HKY{2}"),
+        ("(a:1,b:2)[&x={1,2}, Freqs=.1/.2/.3/.4];", "clade-models"),
+        ("#NEXUS begin trees; tree t = (a[&model=JC]:1,b:2);", "[&model=JC] gives a branch"),
+        ("(a #1:1,b:2);", "#1 gives a branch its own model"),
+        ("(a:1,b:2) $1;", "$1 gives a branch"),
+        ("(a:1 # fast,b:2#slow);", "# fast gives a branch"),
+    ],
+)
+def test_marks_that_would_change_a_simulation_are_refused_only_there(text, message):
+    with pytest.raises(InputError, match=re.escape(message)):
+        read_trees(text)
+    assert set(read_trees(text, require_lengths=False)) == set(read_trees("(a:1,b:2);"))
+
+
+def test_a_lone_tree_from_tskit_is_read():
+    assert read_trees("#NEXUS begin trees; tree t0^9 = (a:1,b:2);") == read_trees("(a:1,b:2);")
+
+
+def test_negative_lengths_are_0_when_asked_or_of_no_use():
+    text, zeroed = "((a:1,b:-0.5):-0.01,c:2):-3;", read_trees("((a:1,b:0):0,c:2);")
+    assert read_trees(text, negative_as_zero=True) == zeroed
+    assert read_trees(text, require_lengths=False) == zeroed
+    assert read_trees("((a:1,b:NaN):1e999,c:2):NA;", require_lengths=False) == zeroed
+
+
+@pytest.mark.parametrize(
+    "before",
+    [
+        "begin data; dimensions ntax=2 nchar=4; matrix\nb AC\n'a' A{CG}\n\nb GT\na GT\n; end;"
+        "begin trees;",
+        "begin taxa; title Mine; taxlabels b a; end; begin taxa; title Other; taxlabels x y; end;"
+        "begin trees; link Taxa = mine;",
+        "begin taxa; taxlabels x a; end; begin trees; translate 1 b;",
+        "begin figtree; end;\n#NEXUS\nbegin trees; translate 1 b, 2 a,;",
+    ],
+    ids=["matrix", "linked-taxa", "partial-table", "joined-files"],
+)
+def test_nexus_numbers_stand_for_the_right_taxa(before):
+    assert read_trees(f"#NEXUS {before} tree t = (2:1,1:2); end;") == read_trees("(a:1,b:2);")
