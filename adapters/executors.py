@@ -1,20 +1,26 @@
 """Where work runs: on this machine's threads, or on a Dask cluster."""
 
+import logging
 import os
 import pickle
+import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 from operator import call
 from typing import Any, TypeVar
 
+from tree_sim.accelerate import abandoning_compiles
 from tree_sim.errors import InputError
 
 MOST_THREADS = 1024
 _CONNECT_SECONDS = 10
+_WATCH_SECONDS = 2
 
 Result = TypeVar("Result")
+
+_log = logging.getLogger("evolstm")
 
 
 def thread_count(threads: int | None) -> int:
@@ -34,15 +40,17 @@ def open_executor(
     """An executor and how many tasks it runs at once. Leaving cancels what has not started."""
     workers = thread_count(threads)
     if scheduler is not None:
-        with _connect(scheduler) as client:
+        with _connect(scheduler) as client, _watching_workers(client, scheduler):
             # Workers may still be waiting in the cluster's queue.
             yield _DaskExecutor(client), max(sum(client.nthreads().values()), workers)
         return
-    pool = ThreadPoolExecutor(workers)
+    members: set[int] = set()
+    pool = ThreadPoolExecutor(workers, initializer=lambda: members.add(threading.get_ident()))
     try:
         yield pool, workers
     finally:
-        pool.shutdown(cancel_futures=True)
+        with abandoning_compiles(members):
+            pool.shutdown(cancel_futures=True)
 
 
 @contextmanager
@@ -65,6 +73,35 @@ def _connect(address: str) -> Iterator[Any]:
             raise InputError("Dask's workers keep dying; they may need more memory") from None
         except CancelledError:
             raise InputError(f"the Dask scheduler at {address} went away") from None
+
+
+@contextmanager
+def _watching_workers(client: Any, address: str) -> Iterator[None]:
+    """Say when none is left. The run waits, since a batch queue may yet start others."""
+    ended = threading.Event()
+
+    def watch() -> None:
+        misses = 0
+        with suppress(Exception):  # the run itself reports a scheduler that went away
+            while not ended.wait(_WATCH_SECONDS):
+                if not client.nthreads():
+                    misses += 1
+                    if misses == 2:  # after one, a worker may only be restarting
+                        _log.warning(
+                            "The Dask scheduler at %s has no workers. "
+                            "The run waits for one to join; Ctrl-C stops it.",
+                            address,
+                        )
+                    continue
+                if misses >= 2:
+                    _log.warning("A Dask worker has joined, and the run goes on.")
+                misses = 0
+
+    threading.Thread(target=watch, daemon=True).start()
+    try:
+        yield
+    finally:
+        ended.set()
 
 
 class _DaskExecutor(Executor):

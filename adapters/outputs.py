@@ -1,11 +1,8 @@
 """Write outputs in a hidden folder, and move them into place only when all are whole."""
 
-import fcntl
 import os
 import shutil
-import signal
-import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -13,6 +10,9 @@ import yaml
 from zlib_ng.zlib_ng import crc32
 
 from tree_sim.errors import InputError
+
+from .locks import take_lock
+from .stopping import stoppable, uninterrupted
 
 RECORD = "run.yaml"
 _STAGE = ".unfinished"
@@ -39,7 +39,8 @@ def staged_file(
     check()
     target = path.resolve()
     with _stage(target.with_name(f".{target.name[:60]}{_STAGE}"), path) as stage:
-        yield stage / path.name
+        with stoppable():  # ends before the move, so that a stopped run moves nothing
+            yield stage / path.name
         check()
         (stage / path.name).replace(target)
 
@@ -66,7 +67,8 @@ def staged_folder(
                     f"{file}: is an input, but overwriting {path} would remove it; "
                     "choose another folder"
                 )
-        yield stage
+        with stoppable():  # ends before the move, so that a stopped run moves nothing
+            yield stage
         _publish(stage, path, record)
 
 
@@ -111,18 +113,10 @@ def _stage(hidden: Path, target: Path) -> Iterator[Path]:
     """Hold a lock that dies with the process, so that a killed run's leftovers can be cleared."""
     created = [folder for folder in hidden.parents if not folder.exists()]
     try:
-        with _on_signals(_exit, signal.SIGTERM, signal.SIGHUP), _locked(hidden, target):
+        with stoppable(), _locked(hidden, target):
             shutil.rmtree(hidden / "files", ignore_errors=True)
             (hidden / "files" / "new").mkdir(parents=True)
             yield hidden / "files" / "new"
-    except SystemError as error:
-        # Numba wraps a request to stop that arrives while a kernel is returning.
-        cause: BaseException | None = error
-        while isinstance(cause, SystemError):
-            cause = cause.__cause__
-        if isinstance(cause, KeyboardInterrupt | SystemExit):
-            raise cause from None
-        raise
     except OSError as error:
         failed = Path(error.filename or hidden)
         if not (error.errno and (failed.is_relative_to(hidden.parent) or failed in created)):
@@ -137,18 +131,12 @@ def _stage(hidden: Path, target: Path) -> Iterator[Path]:
 @contextmanager
 def _locked(hidden: Path, target: Path) -> Iterator[None]:
     hidden.mkdir(parents=True, exist_ok=True)
-    with (hidden / "lock").open("ab") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            held = os.path.samestat(os.fstat(lock.fileno()), (hidden / "lock").stat())
-        except (BlockingIOError, FileNotFoundError):
-            held = False
-        if not held:
-            raise InputError(f"{target}: another run is writing there")
+    with (hidden / "lock").open("a+b", buffering=0) as lock:
+        take_lock(lock, target)
         try:
             yield
         finally:
-            with _uninterrupted():
+            with uninterrupted():
                 shutil.rmtree(hidden / "files", ignore_errors=True)
                 (hidden / "lock").unlink(missing_ok=True)
                 lock.close()
@@ -166,7 +154,7 @@ def _publish(stage: Path, folder: Path, record: str) -> None:
     moves = [(folder / name, stage.with_name("old") / name) for name in old]
     moves += [(stage / name, folder / name) for name in new]
     done: list[tuple[Path, Path]] = []
-    with _uninterrupted():
+    with uninterrupted():
         try:
             for source, target in moves:
                 target.parent.mkdir(parents=True, exist_ok=True)
@@ -195,32 +183,3 @@ def _files(folder: Path) -> list[Path]:
         for parent, _, names in os.walk(folder)
         for name in names
     )
-
-
-def _exit(number: int, _: object) -> None:
-    raise SystemExit(128 + number)
-
-
-@contextmanager
-def _uninterrupted() -> Iterator[None]:
-    """Put off Ctrl-C and requests to stop until the block ends."""
-    received: list[int] = []
-    stops = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-    with _on_signals(lambda number, _: received.append(number), *stops):
-        yield
-    if received:
-        signal.raise_signal(received[0])
-
-
-@contextmanager
-def _on_signals(handler: Callable[[int, object], None], *numbers: int) -> Iterator[None]:
-    previous = {}
-    if threading.current_thread() is threading.main_thread():
-        for number in numbers:
-            if signal.getsignal(number) not in (signal.SIG_IGN, None):  # as under nohup
-                previous[number] = signal.signal(number, handler)
-    try:
-        yield
-    finally:
-        for number, earlier in previous.items():
-            signal.signal(number, earlier)

@@ -1,30 +1,65 @@
 """The compile decorators, and the machine operations that Numba does not expose."""
 
 import sys
+import threading
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Container, Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 from llvmlite import ir
-from numba.core import cgutils, types
+from numba.core import cgutils, event, types
 from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
+class _JitEnabled(event.Listener):  # type: ignore[misc]
+    """Lifts NUMBA_DISABLE_JIT while our kernels, which cannot run as Python, are made."""
+
+    def __init__(self) -> None:
+        self._depth, self._lock, self._disabled = 0, threading.Lock(), numba.config.DISABLE_JIT
+
+    def on_start(self, _: object = None) -> None:
+        with self._lock:
+            if not self._depth:
+                self._disabled, numba.config.DISABLE_JIT = numba.config.DISABLE_JIT, 0
+            self._depth += 1
+
+    def on_end(self, _: object = None) -> None:
+        with self._lock:
+            self._depth -= 1
+            if not self._depth:
+                numba.config.DISABLE_JIT = self._disabled
+
+
+_jit_enabled = _JitEnabled()
+if numba.config.DISABLE_JIT:
+    # Numba builds a kernel from functions of its own, which it decorates as it compiles.
+    event.register("numba:compiler_lock", _jit_enabled)
+
+
 def _compile(function: Function, **options: Any) -> Function:
+    _jit_enabled.on_start()
     try:
-        compiled = numba.njit(function, cache=True, error_model="numpy", **options)
-    except RuntimeError:  # no folder is writable, so compile in each process
+        # With no writable folder, or a cache that cannot be stamped, compile in each process.
+        with suppress(RuntimeError, AttributeError):
+            compiled = numba.njit(function, cache=True, error_model="numpy", **options)
+            _stamp_cache(compiled, function.__module__.partition(".")[0])
+            return cast(Function, compiled)
         return cast(Function, numba.njit(function, error_model="numpy", **options))
+    finally:
+        _jit_enabled.on_end()
+
+
+def _stamp_cache(compiled: Any, package: str) -> None:
     # Numba watches only the kernel's own file. After an upgrade, it would go on running the old
     # code of whatever the kernel calls in other files.
-    index, package = compiled._cache._cache_file, function.__module__.partition(".")[0]
+    index = compiled._cache._cache_file
     index._source_stamp = index._source_stamp, _source_digest(package), _source_digest("tree_sim")
-    return cast(Function, compiled)
 
 
 @cache
@@ -52,6 +87,22 @@ def lean_kernel(function: Function) -> Function:
 def inlined(function: Function) -> Function:
     """A lean helper that is merged into the kernels that call it."""
     return _compile(function, forceinline=True, _nrt=False)
+
+
+@contextmanager
+def abandoning_compiles(threads: Container[int]) -> Iterator[None]:
+    """Interrupt these threads at their next step of compiling, as Ctrl-C would the main one."""
+
+    class Interrupter(event.Listener):  # type: ignore[misc]
+        def on_start(self, _: object) -> None:
+            if threading.get_ident() in threads:
+                raise KeyboardInterrupt  # Numba would remember an Exception as the kernel's fault
+
+        def on_end(self, _: object) -> None:
+            pass
+
+    with event.install_listener("numba:run_pass", Interrupter()):
+        yield
 
 
 def _address(context: Any, builder: Any, array_type: Any, array: Any, index: Any) -> Any:

@@ -2,12 +2,18 @@
 
 import atexit
 import gc
+import io
+import os
+import signal
 import sys
+from contextlib import suppress
+from typing import Any
 
 import typer
 
 from tree_sim.errors import InputError
 
+from ..stopping import stoppable
 from .benchmark import benchmark
 from .evolver import evolver
 from .learn import evaluate, train
@@ -35,11 +41,33 @@ def main(arguments: list[str] | None = None) -> None:
     # Sweeping Numba's many objects, while they load and again at exit, is a third of a small run.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
+    _make_messages_optional()
     try:
-        app(arguments, prog_name="evolstm")
+        with stoppable([signal.SIGINT]):
+            app(arguments, prog_name="evolstm")
+    except KeyboardInterrupt:
+        sys.exit(128 + signal.SIGINT)
     except (InputError, OSError) as error:
         print(f"evolstm: error: {error}", file=sys.stderr)
         sys.exit(1)
     except MemoryError:
         print("evolstm: error: out of memory", file=sys.stderr)
         sys.exit(1)
+
+
+class _Messages(io.FileIO):
+    def write(self, content: Any, /) -> int:
+        with suppress(OSError):
+            return super().write(content)
+        return len(content)
+
+
+def _make_messages_optional() -> None:
+    """Let a run go on when stderr is closed, full, or a pipe that nobody reads any more."""
+    # An output file would otherwise get a closed stream's number, and with it libraries' messages.
+    while (descriptor := os.open(os.devnull, os.O_RDWR)) <= 2:
+        os.set_inheritable(descriptor, True)
+    os.close(descriptor)
+    if sys.stderr is sys.__stderr__:
+        stream, encoding = _Messages(2, "w", closefd=False), getattr(sys.stderr, "encoding", None)
+        sys.stderr = io.TextIOWrapper(stream, encoding, "backslashreplace", write_through=True)

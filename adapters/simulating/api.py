@@ -3,6 +3,7 @@
 import logging
 import os
 import shutil
+import signal
 from collections import Counter
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
@@ -18,6 +19,7 @@ from ..annotations.writing import write_annotations
 from ..executors import open_executor
 from ..outputs import staged_folder, write_record
 from ..results import Result
+from ..stopping import stoppable
 from ..writers.destination import Destination
 from ..writers.formats import write_formats
 from ..writers.newick import newick_text
@@ -99,13 +101,18 @@ def _checked_job(request: Request, spool_folder: Path | None) -> Job:
 def _job_in_memory(config: Path | str | None, settings: dict[str, object]) -> Job:
     if settings.get("out") is not None:
         raise UsageError("to write files, use simulate_to_folder")
-    return _checked_job(read_request(Path(config) if config else None, settings), None)
+    with stoppable([signal.SIGINT]):
+        return _checked_job(read_request(Path(config) if config else None, settings), None)
 
 
 def _results_in_memory(job: Job) -> Generator[Result, None, None]:
     memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
     with closing(job.results(Room(memory, "this machine's memory"))) as results:
-        yield from (result for _, result in results)
+        while True:
+            with stoppable([signal.SIGINT]):  # not around the yield, where the caller's code runs
+                if (item := next(results, None)) is None:
+                    return
+            yield item[1]
 
 
 def _write_results(

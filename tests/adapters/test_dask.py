@@ -3,6 +3,7 @@
 import os
 import signal
 import socket
+import time
 
 import pytest
 from written_files import TREE, contents
@@ -39,6 +40,32 @@ def test_a_cluster_writes_the_same_bytes_even_if_a_worker_is_killed(tmp_path):
         simulate_to_folder(**job, out=tmp_path / "wounded", progress=kill_midway)
         assert not doomed
         assert contents(tmp_path / "wounded") == expected
+
+
+def test_a_cluster_with_no_workers_left_says_so_and_goes_on_when_one_joins(caplog, monkeypatch):
+    monkeypatch.setattr(executors, "_WATCH_SECONDS", 0.05)
+
+    def wait_for(message):
+        for _ in range(1200):
+            if message in caplog.text:
+                return
+            time.sleep(0.05)
+        pytest.fail(f"never said: {message}")
+
+    with (
+        distributed.LocalCluster(
+            n_workers=1, processes=False, protocol="tcp", host="127.0.0.1", dashboard_address=None
+        ) as cluster,
+        executors.open_executor(scheduler=cluster.scheduler_address) as (executor, _),
+    ):
+        assert executor.submit(abs, -1).result() == 1
+        assert "no workers" not in caplog.text
+        cluster.scale(0)
+        wait_for(f"{cluster.scheduler_address} has no workers")
+        waiting = executor.submit(abs, -2)
+        cluster.scale(1)
+        assert waiting.result() == 2
+        wait_for("has joined")
 
 
 def test_an_absent_scheduler_is_named(tmp_path, monkeypatch):

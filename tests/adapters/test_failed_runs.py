@@ -1,19 +1,27 @@
 """A run that fails leaves earlier results whole, and nothing that looks finished."""
 
+import ctypes
+import errno
 import os
 import resource
 import signal
 import subprocess
 import sys
+import threading
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from types import SimpleNamespace
+from unittest.mock import Mock
 
+import numba
 import pytest
+from numba.extending import overload
 from written_files import COMMAND, TREE, contents, evolstm
 
 from evolstm_adapters import InputError, score, simulate_to_folder
+from evolstm_adapters.executors import open_executor
 from evolstm_adapters.outputs import staged_file, staged_folder, write_record
+from evolstm_adapters.simulating.limits import Room
 
 JOB = {"tree": TREE, "model": "jc69", "seed": 1, "length": 200}
 FLAGS = [f"--{key}={value}" for key, value in JOB.items()]
@@ -102,11 +110,11 @@ def test_a_failure_while_moving_files_puts_the_old_ones_back(tmp_path, earlier):
     assert contents(tmp_path) == earlier
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
-def test_a_stopped_run_cleans_up(tmp_path, earlier, stop):
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_stopped_run_cleans_up(tmp_path, earlier, number):
     with long_run(tmp_path) as process:
-        process.send_signal(stop)
-        assert process.wait(60) == 128 + stop
+        process.send_signal(number)
+        assert process.wait(60) == 128 + number
         assert "Traceback" not in process.stderr.read()
     assert contents(tmp_path) == earlier
 
@@ -114,6 +122,109 @@ def test_a_stopped_run_cleans_up(tmp_path, earlier, stop):
 def test_ctrl_c_inside_a_kernel_is_still_ctrl_c(tmp_path):
     with pytest.raises(KeyboardInterrupt), staged_folder(tmp_path):
         raise SystemError("returned a result with an exception set") from KeyboardInterrupt()
+
+
+def in_a_callback(action):
+    ctypes.CFUNCTYPE(None)(action)()
+
+
+def in_a_destructor(action):
+    type("Doomed", (), {"__del__": lambda _: action()})()
+
+
+def behind_another_error(action):
+    try:
+        action()
+    finally:
+        raise RuntimeError("no compiled object yet")
+
+
+def behind_a_handler(action):
+    with suppress(BaseException):
+        action()
+
+
+@pytest.fixture(params=[(signal.SIGINT, KeyboardInterrupt), (signal.SIGTERM, SystemExit)])
+def stop(request):
+    """A function that sends a signal, and what that should raise."""
+    number, raised = request.param
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield lambda: signal.raise_signal(number), raised
+    signal.signal(signal.SIGINT, earlier)
+
+
+@pytest.mark.parametrize("hide", [in_a_callback, in_a_destructor])
+def test_a_stop_that_python_drops_comes_again(tmp_path, stop, hide):
+    send, raised = stop
+    went_on = False
+    with pytest.raises(raised), staged_folder(tmp_path):
+        hide(send)
+        time.sleep(30)
+        went_on = True
+    assert not went_on
+
+
+@pytest.mark.parametrize("hide", [in_a_callback, behind_another_error, behind_a_handler])
+def test_a_stopped_run_never_publishes(tmp_path, earlier, stop, hide):
+    send, raised = stop
+    with pytest.raises(raised), staged_folder(tmp_path, overwrite=True) as stage:
+        write_record(stage, {})
+        hide(send)
+    with pytest.raises(raised), staged_file(tmp_path / "tree.nwk", overwrite=True) as file:
+        file.touch()
+        hide(send)
+    assert contents(tmp_path) == earlier
+
+
+def test_a_stop_does_not_wait_for_another_thread_to_compile():
+    compiling = threading.Event()
+
+    def hold(): ...
+
+    @overload(hold)
+    def wait_until_the_pool_is_left():
+        compiling.set()
+        waiting_cancelled.wait(60)
+        return lambda: None
+
+    waiting_cancelled, compiled = threading.Event(), numba.njit(lambda: hold())
+    with pytest.raises(SystemExit), open_executor(1) as (pool, _):
+        running = pool.submit(compiled)
+        pool.submit(hold).add_done_callback(lambda _: waiting_cancelled.set())
+        assert compiling.wait(60)
+        raise SystemExit
+    assert isinstance(running.exception(), KeyboardInterrupt)
+    assert compiled() is None
+
+
+@pytest.fixture(params=[errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP])
+def no_locks(request, monkeypatch):
+    monkeypatch.setattr("fcntl.flock", Mock(side_effect=OSError(request.param, "no locks")))
+
+
+@pytest.mark.usefixtures("no_locks")
+def test_without_locks_one_run_writes_and_a_second_is_refused(tmp_path):
+    with staged_folder(tmp_path) as stage:
+        (stage / "mine").touch()
+        with pytest.raises(InputError, match="another run"):
+            simulate_to_folder(**JOB, out=tmp_path)
+        write_record(stage, {})
+    assert set(contents(tmp_path)) == {"mine", "run.yaml"}
+    simulate_to_folder(**JOB, out=tmp_path, format="maf", overwrite=True)
+    assert set(contents(tmp_path)) == {"run.yaml", "tree.nwk", "true.maf"}
+
+
+@pytest.mark.usefixtures("no_locks")
+def test_without_locks_only_this_machine_can_tell_that_a_run_was_killed(tmp_path, monkeypatch):
+    (tmp_path / ".unfinished").mkdir()
+    with subprocess.Popen(["true"]) as dead:
+        (tmp_path / ".unfinished" / "lock").write_text(f"0 {dead.pid} node7\n")
+    with pytest.raises(InputError, match=r"on node7.*remove .*\.unfinished"):
+        simulate_to_folder(**JOB, out=tmp_path)
+    (tmp_path / ".unfinished" / "lock").write_text(f"0 {dead.pid} node7\n")
+    monkeypatch.setattr("socket.gethostname", lambda: "node7")
+    simulate_to_folder(**JOB, out=tmp_path, format="maf")
+    assert set(contents(tmp_path)) == {"run.yaml", "tree.nwk", "true.maf"}
 
 
 def test_a_second_run_is_refused_until_the_first_is_killed(tmp_path):
@@ -142,6 +253,14 @@ def test_gaps_count_against_the_free_space(tmp_path, monkeypatch):
     with pytest.raises(InputError, match="needs at least"):
         simulate_to_folder(**job, format="fasta", out=tmp_path)
     simulate_to_folder(**job, format="sequences", out=tmp_path)
+
+
+def test_too_little_room_is_told_in_fitting_units(tmp_path, monkeypatch):
+    monkeypatch.setattr("shutil.disk_usage", lambda _: SimpleNamespace(free=900))
+    with pytest.raises(InputError, match=r"at least [1-9]\.\d\d kB, but .* has 900 bytes;"):
+        simulate_to_folder(**JOB, out=tmp_path)
+    with pytest.raises(InputError, match=r"at least 3\.00 TB, but memory has 1\.50 MB;"):
+        Room(1_500_000, "memory").check(3e12, 0, 0, 1)
 
 
 @pytest.mark.skipif(os.geteuid() == 0, reason="root can write anywhere")
@@ -180,6 +299,22 @@ def test_a_closed_pipe_is_no_crash(monkeypatch):
     done = subprocess.run([*COMMAND, "models"], stdout=writing, stderr=subprocess.PIPE)
     os.close(writing)
     assert done.stderr == b""
+
+
+def unread_stderr():
+    reading, writing = os.pipe()
+    os.dup2(writing, 2)
+    os.close(reading)
+
+
+@pytest.mark.parametrize("spoil", [lambda: os.close(2), unread_stderr], ids=["closed", "unread"])
+def test_commands_run_without_stderr(tmp_path, earlier, spoil):
+    out = tmp_path / "new"
+    done = evolstm("simulate", *FLAGS, "--replicates=2", f"--out={out}", preexec_fn=spoil)
+    assert (done.returncode, done.stdout) == (0, "")
+    assert contents(out).items() < earlier.items()
+    done = evolstm("models", "no-such-model", preexec_fn=spoil)
+    assert (done.returncode, done.stdout) == (1, "")
 
 
 def test_help_and_simulating_import_only_what_they_use(tmp_path):
