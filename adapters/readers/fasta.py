@@ -13,7 +13,7 @@ from tree_sim.errors import InputError
 from tree_sim.roots import Contig
 
 from ..spool import Spool, StoredArray
-from .files import open_bytes
+from .files import open_bytes, read_to_the_end
 
 _CHUNK = 2**22
 _DNA = (
@@ -38,21 +38,22 @@ def read_root(path: Path, spool_folder: Path | None = None) -> Root:
     """A contig's name is its header's first word. White space in sequences is ignored."""
     spool, digest = Spool(spool_folder), hashlib.sha256()
     starts: dict[str, int] = {}
-    for line, text, is_header in _pieces(path):
-        if is_header:
-            name = _contig_name(path, line, text)
-            if name in starts:
-                _fail(path, line, f"a second sequence is named {name!r}")
-            starts[name] = spool.size
-            digest.update(f">{name}\n".encode())
-        elif letters := text.translate(None, _SPACE):
-            if not starts:
-                line += text.count(b"\n", 0, len(text) - len(text.lstrip()))
-                _fail(path, line, "not FASTA, which would start with a >name line")
-            if others := letters.translate(None, _DNA):
-                _fail_on_letter(path, line, text, others)
-            spool.append(letters)
-            digest.update(letters)
+    with read_to_the_end(pieces := _pieces(path)):
+        for line, text, is_header in pieces:
+            if is_header:
+                name = _contig_name(path, line, text)
+                if name in starts:
+                    _fail(path, line, f"a second sequence is named {name!r}")
+                starts[name] = spool.size
+                digest.update(f">{name}\n".encode())
+            elif letters := text.translate(None, _SPACE):
+                if not starts:
+                    line += text.count(b"\n", 0, len(text) - len(text.lstrip()))
+                    _fail(path, line, "not FASTA, which would start with a >name line")
+                if others := letters.translate(None, _DNA):
+                    _fail_on_letter(path, line, text, others)
+                spool.append(letters)
+                digest.update(letters)
     if not starts:
         raise InputError(f"{path}: holds no sequence")
     contigs = []

@@ -2,27 +2,63 @@
 
 import codecs
 import io
-import lzma
-import zlib
+from collections import deque
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from itertools import chain
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from xopen import xopen
 
 from tree_sim.errors import InputError
 
+_BUFFER = 2**20
+
+
+class _Reported(io.RawIOBase):
+    """Makes a message of a failure to read, for which each decompressor has its own exceptions."""
+
+    def __init__(self, path: Path, file: BinaryIO) -> None:
+        self._path, self._file = path, file
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        try:
+            return int(self._file.readinto(buffer))  # type: ignore[attr-defined]
+        except Exception as error:
+            raise _unreadable(self._path, error) from None
+
+
+def _unreadable(path: Path, error: Exception) -> InputError:
+    cause = getattr(error, "strerror", None) or f"it is corrupt or cut short ({error})"
+    return InputError(f"{path}: cannot be read: {cause}")
+
 
 @contextmanager
 def open_bytes(path: Path) -> Iterator[BinaryIO]:
+    with ExitStack() as stack:
+        try:
+            # xopen would trust a name before the content, so it is not told the name.
+            descriptor = stack.enter_context(path.open("rb", buffering=0)).fileno()
+            nameless = stack.enter_context(open(descriptor, "rb", closefd=False))
+            file = stack.enter_context(xopen(nameless, "rb", threads=0))
+        except OSError as error:
+            raise _unreadable(path, error) from None
+        yield io.BufferedReader(_Reported(path, file), _BUFFER)
+
+
+@contextmanager
+def read_to_the_end(content: Iterator[object]) -> Iterator[None]:
+    """A compressed file's checksum is at its end. Damage until then passes for a wrong format."""
     try:
-        with xopen(path, "rb", threads=0) as file:
-            yield file
-    except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
-        cause = getattr(error, "strerror", None) or error
-        raise InputError(f"{path}: cannot be read: {cause}") from None
+        yield
+    except InputError:
+        deque(content, maxlen=0)
+        raise
+    deque(content, maxlen=0)
 
 
 def numbered_lines(path: Path) -> Iterator[tuple[int, bytes]]:
