@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from tree_sim.accelerate import inlined, kernel
-from tree_sim.arrays import Bytes, Ints
+from tree_sim.arrays import Bytes, Flags, Ints
 from tree_sim.engine.lineage import with_room
 
 from ..homology import shared_blocks
@@ -19,8 +19,12 @@ from .text import MOST_DIGITS, TAB, put_number, put_slice
 LONGEST_FOR_PLAIN_INDEX = 2**29
 
 _RECORDS_A_PIECE = 2**16
-_NO_ID, _REST = (np.frombuffer(text, np.uint8) for text in (b"\t.\t", b"\t.\tPASS\t.\tGT\t1\n"))
+_TEXTS = tuple(
+    np.frombuffer(text, np.uint8)
+    for text in (b"\t.\t", b"\t.\tPASS\t.", b"\t<DEL>\t.\tPASS\tSVTYPE=DEL;END=", b"\tGT\t1\n")
+)
 _IS_VCF_LETTER = np.isin(np.arange(256), list(b"ACGTN"))
+_VCF_LETTER = np.where(_IS_VCF_LETTER, np.arange(256), ord("N")).astype(np.uint8)
 
 _log = logging.getLogger("evolstm")
 
@@ -32,6 +36,9 @@ def write_vcf(result: Result, destination: Destination) -> None:
         [
             "##fileformat=VCFv4.2\n##source=EvoLSTM\n",
             *(f"##contig=<ID={name},length={length}>\n" for name, length in lengths.items()),
+            '##ALT=<ID=DEL,Description="Deletion with only ambiguity letters beside it">\n',
+            '##INFO=<ID=SVTYPE,Number=1,Type=String,Description="Type of a symbolic allele">\n',
+            '##INFO=<ID=END,Number=1,Type=Integer,Description="Last deleted base">\n',
             '##FORMAT=<ID=GT,Number=1,Type=String,Description="Genotype">\n',
             "#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\tFORMAT\t",
         ]
@@ -58,33 +65,64 @@ def _records(result: Result, contig: AlignedContig, name: str, tip: int) -> Iter
         return
     old, new = (capitals(result, contig, node) for node in (result.reference, tip))
     variants = normalised_variants(old, new, shared_blocks(result, contig, result.reference, tip))
+    # bcftools consensus compares REF with the reference's letters, unless ALT is symbolic.
+    is_ambiguous = ~_IS_VCF_LETTER[[old[variants[:, 0]], new[variants[:, 2]]]]
+    is_symbolic = is_ambiguous.all(axis=0) & (variants[:, 3] - variants[:, 2] == 1)
+    if len(unmatched := variants[is_ambiguous.any(axis=0) & ~is_symbolic]):
+        _log.warning(
+            "%s's VCF has N for an ambiguity letter at %s:%d, the only anchor of an indel. For "
+            "bcftools consensus, first change the reference's ambiguity letters to N.",
+            result.tree.names[tip],
+            name,
+            unmatched[0, 0] + 1,
+        )
     head = np.frombuffer(f"{name}\t".encode(), np.uint8)
     for start in range(0, len(variants), _RECORDS_A_PIECE):
-        yield partial(_render, head, old, new, variants[start : start + _RECORDS_A_PIECE])
+        piece = slice(start, start + _RECORDS_A_PIECE)
+        yield partial(_render, head, old, new, variants[piece], is_symbolic[piece])
 
 
-def _render(head: Bytes, old: Bytes, new: Bytes, variants: Ints) -> bytes:
+def _render(head: Bytes, old: Bytes, new: Bytes, variants: Ints, is_symbolic: Flags) -> bytes:
     letters = (variants[:, 1::2] - variants[:, ::2]).sum()
-    fixed = len(head) + MOST_DIGITS + len(_NO_ID) + 1 + len(_REST)
+    fixed = len(head) + 2 * MOST_DIGITS + sum(map(len, _TEXTS))
     text = np.empty(letters + fixed * len(variants), np.uint8)
-    return text[: _format(text, (head, _NO_ID, _REST), old, new, variants)].tobytes()
+    return text[: _format(text, (head, *_TEXTS), old, new, variants, is_symbolic)].tobytes()
 
 
 @kernel
 def _format(
-    text: Bytes, constants: tuple[Bytes, Bytes, Bytes], old: Bytes, new: Bytes, variants: Ints
+    text: Bytes,
+    constants: tuple[Bytes, ...],
+    old: Bytes,
+    new: Bytes,
+    variants: Ints,
+    is_symbolic: Flags,
 ) -> int:
-    head, no_id, rest = constants
+    head, no_id, no_info, deletion, genotype = constants
     at = 0
     for index in range(len(variants)):
+        start, stop = variants[index, 0], variants[index, 1]
         at = put_slice(text, at, head, 0, len(head))
-        at = put_number(text, at, variants[index, 0] + 1)
+        at = put_number(text, at, start + 1)
         at = put_slice(text, at, no_id, 0, len(no_id))
-        at = put_slice(text, at, old, variants[index, 0], variants[index, 1])
-        text[at] = TAB
-        at = put_slice(text, at + 1, new, variants[index, 2], variants[index, 3])
-        at = put_slice(text, at, rest, 0, len(rest))
+        if is_symbolic[index]:
+            at = _put_allele(text, at, old, start, start + 1)
+            at = put_slice(text, at, deletion, 0, len(deletion))
+            at = put_number(text, at, stop)
+        else:
+            at = _put_allele(text, at, old, start, stop)
+            text[at] = TAB
+            at = _put_allele(text, at + 1, new, variants[index, 2], variants[index, 3])
+            at = put_slice(text, at, no_info, 0, len(no_info))
+        at = put_slice(text, at, genotype, 0, len(genotype))
     return at
+
+
+@inlined
+def _put_allele(text: Bytes, at: int, letters: Bytes, start: int, stop: int) -> int:
+    for offset in range(stop - start):
+        text[at + offset] = _VCF_LETTER[letters[start + offset]]
+    return int(at + stop - start)
 
 
 @kernel
@@ -127,9 +165,14 @@ def _add(rows: Ints, count: int, old: Bytes, new: Bytes, edit: tuple[int, int, i
             stop, new_stop = stop - 1, new_stop - 1
         elif not is_bare:
             break
-        elif start and (_IS_VCF_LETTER[old[start - 1]] or stop == len(old) or new_stop == len(new)):
+        elif start and (
+            _IS_VCF_LETTER[old[start - 1]]
+            or stop == len(old)
+            or new_stop == len(new)
+            or not _IS_VCF_LETTER[old[stop]]
+        ):
             start, new_start = start - 1, new_start - 1
-        else:  # no letter on the left can anchor it
+        else:  # the better anchor, or the only one, is on the right
             stop, new_stop = stop + 1, new_stop + 1
             break
     while stop - start > 1 and new_stop - new_start > 1 and old[start] == new[new_start]:

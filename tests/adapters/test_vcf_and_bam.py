@@ -40,13 +40,25 @@ def applied(reference, variants):
     for start, old, new in variants:
         assert start >= free
         assert old and new and old != new
-        assert reference[start : start + len(old)] == old
+        assert masked(reference[start : start + len(old)]) == old
         anchored_right = start == 0 or reference[start - 1] not in "ACGTN"
         assert old[-1] != new[-1] or (anchored_right and 1 in (len(old), len(new)))
         assert old[0] != new[0] or 1 in (len(old), len(new))
         text += reference[free:start] + new
         free = start + len(old)
-    return text + reference[free:]
+    return masked(text + reference[free:])
+
+
+def masked(letters):
+    return re.sub("[^ACGT]", "N", letters.upper())
+
+
+def spelled_out(row, reference):
+    start, (old, new) = int(row[1]) - 1, row[3:5]
+    if new == "<DEL>":
+        old, new = reference[start : int(row[7].removeprefix("SVTYPE=DEL;END="))], old
+    assert re.fullmatch("[ACGTN]+", old + new)
+    return start, old, new
 
 
 @given(st.lists(st.sampled_from(["AA", "AA", "CC", "AC", "A-", "-A", "C-", "-C", "NN", "RR"])))
@@ -57,7 +69,8 @@ def test_any_alignment_gives_normal_variants_that_rebuild_it(columns):
     if old and new:
         arrays = (np.array(list(text.encode()), np.uint8) for text in (old, new))
         found = normalised_variants(*arrays, blocks).tolist()
-        assert applied(old, [(a, old[a:b], new[c:d]) for a, b, c, d in found]) == new
+        variants = [(a, masked(old[a:b]), masked(new[c:d])) for a, b, c, d in found]
+        assert applied(old, variants) == masked(new)
 
 
 @given(newicks, repetitive_genomes, st.integers(0, 99))
@@ -75,8 +88,8 @@ def test_both_files_hold_the_truth_against_any_node(tmp_path_factory, newick, ro
         for contig, rows in gapped.items():
             old, new = (rows[name].replace("-", "") for name in (reference, tip))
             assert references.get(contig, "") == old
-            variants = [(int(row[1]) - 1, *row[3:5]) for row in lines if row[0] == contig]
-            assert not (old and new) or applied(old.upper(), variants) == new.upper()
+            variants = [spelled_out(row, masked(old)) for row in lines if row[0] == contig]
+            assert not (old and new) or applied(old.upper(), variants) == masked(new)
             found, letters = [], ""
             for record in (r for r in records if r.query_name == f"{tip}.{contig}"):
                 assert record.is_supplementary == bool(letters)
@@ -104,6 +117,32 @@ def test_bcftools_rebuilds_each_tip_and_finds_nothing_to_normalise(tmp_path, ref
         records = [line for line in normalised.splitlines() if not line.startswith("#")]
         assert records == tool("bcftools", "view", "-H", files[2]).stdout.splitlines()
         assert len(records) > 1000
+
+
+def between_ambiguity_letters():
+    return "".join(f"{'RYKMSWBDHV'[n % 10]}{random_dna(n % 4, n)}" for n in range(900))
+
+
+def test_bcftools_rebuilds_a_tip_with_deletions_between_ambiguity_letters(tmp_path):
+    out = run(tmp_path, {"c": between_ambiguity_letters()}, format="vcf,sequences", bgzip=True)
+    files = ("-f", out / "reference.fa.gz", out / "vcf/a.vcf.gz")
+    rebuilt = wrapped_fasta(tool("bcftools", "consensus", *files).stdout)
+    assert rebuilt == {"c": evolstm.simulate(out / "run.yaml").sequences("c")["a"]}
+    normalised = tool("bcftools", "norm", "--no-version", *files)
+    records = [line.split("\t") for line in normalised.stdout.splitlines() if line[0] != "#"]
+    assert all(re.fullmatch("[ACGTN]+ ([ACGTN]+|<DEL>)", " ".join(r[3:5])) for r in records)
+    assert sum(record[4] == "<DEL>" for record in records) > 5
+    assert "not defined" not in normalised.stderr
+
+
+def test_an_insertion_between_ambiguity_letters_is_anchored_on_n(tmp_path, caplog):
+    roots = {"c": between_ambiguity_letters()}
+    out = run(tmp_path, roots, format="vcf", reference="c", bgzip=True)
+    assert "a's VCF has N for an ambiguity letter at c:" in caplog.text
+    truth = evolstm.simulate(out / "run.yaml").sequences("c")
+    reference = write_fasta(tmp_path / "masked.fa", {"c": masked(truth["c"])})
+    rebuilt = tool("bcftools", "consensus", "-f", reference, out / "vcf/a.vcf.gz")
+    assert wrapped_fasta(rebuilt.stdout) == {"c": masked(truth["a"])}
 
 
 def test_samtools_reads_a_bam_with_more_indels_than_one_record_holds(tmp_path):
