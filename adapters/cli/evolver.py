@@ -4,9 +4,10 @@ import shlex
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from .options import switch, value
 from .simulate import model_options, run_and_report
@@ -20,10 +21,17 @@ evolver = typer.Typer(
     rich_markup_mode=None,
 )
 
+# The options of simCtrl_runSim.py, with those that it gets from jobTree and sonLib.
+_USED = ["--inputNewick", "--rootDir", "--outDir", "--rootName", "--seed", "--paramsDir"]
+_USED += ["--stepLength", "--maxThreads"]
 _IDLE_SWITCHES = ["--noMEs", "--noBurninMerge", "--noGeneDeactivation"]
-_IDLE_SWITCHES += ["--stats", "--logOff", "--logInfo", "--logDebug"]
-_IDLE_VALUES = ["--jobTree", "--batchSystem", "--maxJobs", "--maxCpus", "--retryCount", "--jobTime"]
-_IDLE_VALUES += ["--defaultMemory", "--defaultCpu", "--logLevel", "--logFile"]
+_IDLE_SWITCHES += ["--stats", "--reportAllJobLogFiles", "--noCheckPoints", "--logOff", "--logInfo"]
+_IDLE_SWITCHES += ["--logDebug", "--rotatingLogging", "--noRotatingLogging"]
+_IDLE_VALUES = ["--jobTree", "--batchSystem", "--parasolCommand", "--defaultMemory", "--defaultCpu"]
+_IDLE_VALUES += ["--maxCpus", "--maxMemory", "--maxJobs", "--retryCount", "--maxJobDuration"]
+_IDLE_VALUES += ["--rescueJobsFrequency", "--waitDuration", "--bigBatchSystem", "--bigMaxCpus"]
+_IDLE_VALUES += ["--bigMaxMemory", "--bigMemoryThreshold", "--bigCpuThreshold", "--jobTime"]
+_IDLE_VALUES += ["--maxLogFileSize", "--command", "--logLevel", "--logFile"]
 
 Seed = Annotated[str, value("N", "A whole number, or `stochastic`, the default, to draw one.")]
 Model = Annotated[str | None, value("NAME|FILE", "See `evolstm models`. Default: evolstm.")]
@@ -40,15 +48,31 @@ Overwrite = Annotated[bool | None, switch("Replace an earlier run's files.")]
 Quiet = Annotated[bool, typer.Option("--quiet", help="No progress bar or summary.")]
 
 
+class _TakingPrefixes(TyperCommand):
+    """Like optparse, takes any start of one of simCtrl_runSim.py's options that fits no other."""
+
+    def parse_args(self, context: Any, args: list[str]) -> list[str]:
+        known = _USED + _IDLE_SWITCHES + _IDLE_VALUES
+        words = []
+        for word in args:
+            flag, equals, given = word.partition("=")
+            fitting = [name for name in known if name.startswith(flag) and len(flag) > len("--")]
+            if len(fitting) > 1 and flag not in fitting:
+                context.fail(f"{flag} may be any of {', '.join(fitting)}")
+            words.append(fitting[0] + equals + given if len(fitting) == 1 else word)
+        return super().parse_args(context, words)
+
+
 @evolver.command(
+    cls=_TakingPrefixes,
     context_settings={"allow_extra_args": True, "ignore_unknown_options": True},
     epilog=f"Accepted, and of no effect: {', '.join(_IDLE_SWITCHES + _IDLE_VALUES)}.",
 )
 def run(
     context: typer.Context,
-    newick: Annotated[str, value("TREE", "Newick text, or a file.", "--inputNewick")],
+    newick: Annotated[str, value("TREE", "Newick text, or a file.", "--inputNewick", "-t")],
     root_dir: Annotated[Path, value("DIR", "Holds seq.fa and annots.gff.", "--rootDir")],
-    out_dir: Annotated[Path, value("DIR", "A new or empty folder.", "--outDir")],
+    out_dir: Annotated[Path, value("DIR", "A new or empty folder.", "--outDir", "-o")],
     root_name: Annotated[str, value("NAME", "Default: root.", "--rootName")] = "root",
     seed: Seed = "stochastic",
     params_dir: Annotated[
