@@ -1,19 +1,27 @@
 """Move the root's features to a node: each spans its first to its last surviving base."""
 
+import re
 from collections.abc import Sequence
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
 from tree_sim.accelerate import copy_items, kernel
-from tree_sim.arrays import Bytes, Ints
+from tree_sim.arrays import Bytes, Flags, Ints
 
 from ..homology import shared_blocks
-from ..readers.bed import BedInterval
+from ..readers.annotation_formats import Record
 from ..readers.gff import GffRecord
 from ..results import Result
-from .features import Features, Record
+from .bed_parts import Spans, with_parts
+from .features import Features
 from .probs import read_probs, with_probs
+
+_POSITION_ATTRIBUTE = re.compile(
+    r"(?:^|;)\s*(?:transl_except|anticodon|(?:start|end|rpt_unit)_range)[= ][^;]*"
+)
+_ESCAPE_OR_NUMBER = re.compile(r"%..|(\d+)")
 
 
 class Lifted(NamedTuple):
@@ -23,104 +31,142 @@ class Lifted(NamedTuple):
     contigs: Sequence[int] = ()
     starts: Sequence[int] = ()
     stops: Sequence[int] = ()
+    is_gff3: bool = False
+
+
+class _Moves(NamedTuple):
+    """Spans in the node. One with no base left is the point after the last survivor before it."""
+
+    kept: Flags  # it has a base left, or was a point already
+    starts: Ints
+    stops: Ints
+    lost_left: Ints
+    lost_right: Ints
+    first_block: Ints
+    last_block: Ints
 
 
 class Liftover:
-    """From the root to one node. Inside, positions count along all contigs end to end."""
+    """From the root to one node. Inside, positions count along all contigs end to end.
 
-    def __init__(self, result: Result, node: int) -> None:
+    A contig with a feature over its origin is laid down twice, so that the feature is one span.
+    """
+
+    def __init__(self, result: Result, node: int, annotations: Sequence[Features]) -> None:
         lengths = np.array([contig.node_lengths[[0, node]] for contig in result.contigs])
-        self._offsets = np.cumsum(lengths, axis=0) - lengths
-        parts = [
-            shared_blocks(result, contig, 0, node) + np.append(offsets, 0)
-            for contig, offsets in zip(result.contigs, self._offsets, strict=True)
-        ]
+        laps = np.ones(len(lengths), np.int64)
+        for features in annotations:
+            laps[features.contigs[features.parts[1] > lengths[features.contigs, 0]]] = 2
+        self._root_lengths, self._lengths = lengths.T
+        ends = np.cumsum(lengths * laps[:, None], axis=0)
+        self._offsets = ends - lengths * laps[:, None]
+        parts = []
+        for contig, offsets, length, count in zip(
+            result.contigs, self._offsets, lengths, laps, strict=True
+        ):
+            blocks = shared_blocks(result, contig, 0, node)
+            parts += [blocks + np.append(offsets + lap * length, 0) for lap in range(count)]
         # An empty block past the end spares every search a check of its bounds.
-        self._blocks = np.concatenate([*parts, [[*lengths.sum(axis=0), 0]]])
+        self._blocks = np.concatenate([*parts, [[*ends[-1] + 1, 0]]])
         self._starts = self._blocks[:, 0].copy()
         self._stops = self._starts + self._blocks[:, 2]
         self._shifts = self._blocks[:, 1] - self._starts
 
     def lift(self, features: Features) -> Lifted:
-        """The features that still have a base, in their order."""
-        moves = self._moves(features.places[:, 0], features.places[:, 1:])
-        kept, contigs, starts, stops = moves[:, :4].T.tolist()
-        records = [features.records[index] for index in kept]
-        if features.suffix == ".bed":
-            touched = np.flatnonzero([_has_thick_part(record) for record in records])
-        else:
-            touched = np.flatnonzero(moves[:, 4] | moves[:, 5] | moves[:, 7] - moves[:, 6])
-        for row, *move in np.column_stack([touched, moves[touched, 1:]]).tolist():
-            contig, start, stop, lost_left, lost_right, first, last = move
-            if isinstance(record := records[row], BedInterval):
-                records[row] = record._replace(extra=self._bed_columns(record, contig, start, stop))
-                continue
+        """The features that are not lost, in their order."""
+        moves = self._moves(features.contigs, features.parts[0], features.parts[1])
+        lift = self._lift_bed if features.bed_records else self._lift_gff
+        records, kept, starts, stops = lift(features, moves)
+        return Lifted(
+            list(compress(records, kept.tolist())),
+            features.contigs[kept].tolist(),
+            starts[kept].tolist(),
+            stops[kept].tolist(),
+            features.is_gff3,
+        )
+
+    def _moves(self, contigs: Ints, starts: Ints, stops: Ints) -> _Moves:
+        offsets, origins = self._offsets[contigs].T
+        starts, stops = starts + offsets, stops + offsets
+        first = np.searchsorted(self._stops, starts, side="right")
+        last = np.searchsorted(self._starts, stops) - 1
+        survives = (first <= last) & (starts < stops)
+        left, right = np.maximum(starts, self._starts[first]), np.minimum(stops, self._stops[last])
+        new_stops = np.maximum(right + self._shifts[last] - origins, 0) * (last >= 0)
+        new_starts = np.where(survives, left + self._shifts[first] - origins, new_stops)
+        kept = survives | (starts == stops) & (self._lengths[contigs] > 0)
+        return _Moves(kept, new_starts, new_stops, left - starts, stops - right, first, last)
+
+    def _lift_bed(
+        self, features: Features, moves: _Moves
+    ) -> tuple[Sequence[Record], Flags, Ints, Ints]:
+        kept, starts, stops = moves[:3]
+        thick, old = features.thick_parts, features.blocks
+        if not (len(thick.rows) or len(old.rows)):
+            return features.records, kept, starts, stops
+        moved = self._moves(features.contigs[old.rows], old.starts, old.stops)
+        blocks = Spans(old.rows[moved.kept], moved.starts[moved.kept], moved.stops[moved.kept])
+        # The format has the blocks reach both ends, so a record is what is left of its blocks.
+        kept[old.rows], kept[blocks.rows] = False, True
+        starts[blocks.rows], stops[blocks.rows] = blocks.starts, blocks.stops
+        np.minimum.at(starts, blocks.rows, blocks.starts)
+        np.maximum.at(stops, blocks.rows, blocks.stops)
+        moved = self._moves(features.contigs[thick.rows], thick.starts, thick.stops)
+        thick = Spans(thick.rows, *np.clip(moved[1:3], starts[thick.rows], stops[thick.rows]))
+        return with_parts(features.bed_records, starts, thick, blocks), kept, starts, stops
+
+    def _lift_gff(
+        self, features: Features, moves: _Moves
+    ) -> tuple[Sequence[Record], Flags, Ints, Ints]:
+        contigs, (old_starts, _, heads, tails) = features.contigs, features.parts
+        lengths, records = self._lengths[contigs], list(features.gff_records)
+        starts = np.where(heads < 0, moves.stops, moves.starts) + heads
+        stops = np.where(tails > 0, moves.starts, moves.stops) + tails
+        starts, stops = np.clip([starts, stops], moves.starts, moves.stops)
+        starts[features.landmarks], stops[features.landmarks] = 0, lengths[features.landmarks]
+        no_longer_wraps = (old_starts < self._root_lengths[contigs]) & (starts >= lengths)
+        starts, stops = starts - lengths * no_longer_wraps, stops - lengths * no_longer_wraps
+
+        is_codon = (heads < 0) | (tails > 0)
+        has_indel = moves.lost_left | moves.lost_right | moves.last_block - moves.first_block
+        rows = np.flatnonzero(moves.kept & ~is_codon & (has_indel != 0))
+        changes = np.column_stack([rows, contigs[rows], *(column[rows] for column in moves[3:])])
+        for row, contig, lost_left, lost_right, first, last in changes.tolist():
+            record = records[row]
             if (phase := record.phase).isdecimal():
                 lost = lost_right if record.strand == "-" else lost_left
                 phase = str((int(phase) - lost) % 3)
-            attributes = self._attributes(record, contig, self._blocks[first : last + 1])
+            attributes = self._with_new_probs(record, contig, self._blocks[first : last + 1])
             records[row] = record._replace(phase=phase, attributes=attributes)
-        return Lifted(records, contigs, starts, stops)
+        for row in features.citing_positions:
+            place = contigs[row], starts[row], stops[row]
+            records[row] = self._with_new_positions(records[row], *place)
+        return records, starts < stops, starts, stops
 
-    def _moves(self, contigs: Ints, spans: Ints) -> Ints:
-        """A row for each surviving span: index, contig, new ends, bases lost at each, blocks."""
-        starts, stops = (spans + self._offsets[contigs, :1]).T
-        first = np.searchsorted(self._stops, starts, side="right")
-        last = np.searchsorted(self._starts, stops) - 1
-        kept = np.flatnonzero((first <= last) & (starts < stops))
-        contigs, starts, stops, first, last = (
-            a[kept] for a in (contigs, starts, stops, first, last)
-        )
-        left, right = np.maximum(starts, self._starts[first]), np.minimum(stops, self._stops[last])
-        origins = self._offsets[contigs, 1]
-        new_ends = left + self._shifts[first] - origins, right + self._shifts[last] - origins
-        return np.column_stack(
-            [kept, contigs, *new_ends, left - starts, stops - right, first, last]
-        )
-
-    def _attributes(self, record: GffRecord, contig: int, blocks: Ints) -> str:
+    def _with_new_probs(self, record: GffRecord, contig: int, blocks: Ints) -> str:
         if (probs := read_probs(record)) is None:
             return record.attributes
         origin = self._offsets[contig, 0] + record.start
         return with_probs(record.attributes, _carry(probs, origin, blocks))
 
-    def _bed_columns(
-        self, record: BedInterval, contig: int, start: int, stop: int
-    ) -> tuple[str, ...]:
-        """The thick part and the blocks of a full BED are positions too."""
-        extra = record.extra
-        spans = np.array([(int(extra[3]), int(extra[4])), *_bed_blocks(record)])
-        moves = self._moves(np.full(len(spans), contig), spans).tolist()
-        ends = {index: [low, high] for index, _, low, high, *_ in moves}
-        columns = list(extra)
-        columns[3:5] = map(str, ends.pop(0, [start, start]))
-        if len(spans) > 1:
-            # The format has the blocks reach both ends, even where an outer one has been lost.
-            blocks = list(ends.values()) or [[start, stop]]
-            blocks[0][0], blocks[-1][1] = start, stop
-            columns[6:9] = [
-                str(len(blocks)),
-                "".join(f"{high - low}," for low, high in blocks),
-                "".join(f"{low - start}," for low, _ in blocks),
-            ]
-        return tuple(columns)
+    def _with_new_positions(
+        self, record: GffRecord, contig: int, start: int, stop: int
+    ) -> GffRecord:
+        """A base that an attribute names, if it is lost, gives way to the survivor before it."""
+        own_ends = {record.start + 1: start + 1, record.stop: stop}
+        last = max(self._root_lengths[contig], record.stop)
 
+        def position(found: re.Match[str]) -> str:
+            if not found[1] or (old := int(found[1])) > last:
+                return found[0]
+            if old in own_ends:
+                return str(own_ends[old])
+            return str(max(self._moves(*np.array([[contig], [old], [old]])).stops[0], 1))
 
-def _has_thick_part(record: Record) -> bool:
-    cells = record.extra[3:5] if isinstance(record, BedInterval) else ()
-    if len(cells) < 2 or not all(map(str.isdecimal, cells)):
-        return False
-    return record.start <= int(cells[0]) <= int(cells[1]) <= record.stop
-
-
-def _bed_blocks(record: BedInterval) -> list[tuple[int, int]]:
-    try:
-        sizes, offsets = (map(int, cell.rstrip(",").split(",")) for cell in record.extra[7:9])
-        starts = [record.start + offset for offset in offsets]
-        blocks = [(start, start + size) for start, size in zip(starts, sizes, strict=True)]
-    except ValueError:
-        return []
-    return blocks if all(record.start <= a <= b <= record.stop for a, b in blocks) else []
+        text = _POSITION_ATTRIBUTE.sub(
+            lambda found: _ESCAPE_OR_NUMBER.sub(position, found[0]), record.attributes
+        )
+        return record._replace(attributes=text)
 
 
 @kernel

@@ -25,9 +25,17 @@ def probability(text: str) -> float | None:
     return None
 
 
+def has_probs(record: GffRecord) -> bool:
+    return _find_probs(record) is not None
+
+
+def _find_probs(record: GffRecord) -> re.Match[str] | None:
+    return _PROBS.search(record.attributes) if "probs" in record.attributes.lower() else None
+
+
 def read_probs(record: GffRecord) -> Bytes | None:
     """One byte for each base, from left to right."""
-    if "probs" not in record.attributes.lower() or not (found := _PROBS.search(record.attributes)):
+    if not (found := _find_probs(record)):
         return None
     try:
         probs = np.frombuffer(bytes.fromhex(found[2]), np.uint8)

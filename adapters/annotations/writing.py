@@ -1,18 +1,17 @@
 """Lifted features as text, in the format that they came in."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import islice, repeat
 
 from ..names import safe_names
+from ..readers.annotation_formats import Record
 from ..readers.gff import GffRecord
 from ..results import Result
 from ..writers.destination import Destination
-from .features import Features, Record
+from .features import Features
 from .lifting import Lifted, Liftover
 
-_GFF3_ATTRIBUTE = re.compile(r"\w+=")
 _LINES_A_PIECE = 2**14
 
 
@@ -23,7 +22,7 @@ def write_annotations(
     suffixes = [features.suffix for features in annotations]
     dropped: Counter[str] = Counter()
     for node, stem in enumerate(safe_names(result.tree.names, for_paths=True)):
-        liftover = Liftover(result, node)
+        liftover = Liftover(result, node, annotations)
         for index, features in enumerate(annotations):
             number = f".{index + 1}" if suffixes.count(features.suffix) > 1 else ""
             lifted = liftover.lift(features)
@@ -34,18 +33,21 @@ def write_annotations(
 
 
 def feature_pieces(result: Result, lifted: Lifted) -> Iterator[bytes]:
-    attributes = (r.attributes for r in lifted.records if isinstance(r, GffRecord))
-    if _GFF3_ATTRIBUTE.match(next((text for text in attributes if len(text) > 1), "")):
+    if lifted.is_gff3:
         yield b"##gff-version 3\n"
     names = [contig.name for contig in result.contigs]
-    lines = map(_line, lifted.records, map(names.__getitem__, lifted.contigs), *lifted[2:])
+    places = map(names.__getitem__, lifted.contigs), lifted.starts, lifted.stops
+    lines = map(_line, lifted.records, *places, repeat("\t." if lifted.is_gff3 else ""))
     while piece := "".join(islice(lines, _LINES_A_PIECE)):
         yield piece.encode()
 
 
-def _line(record: Record, contig: str, start: int, stop: int) -> str:
+def _line(record: Record, contig: str, start: int, stop: int, no_attributes: str) -> str:
     if not isinstance(record, GffRecord):
         return "\t".join([contig, str(start), str(stop), *record.extra]) + "\n"
-    _, source, kind, _, _, score, strand, phase, attributes, _ = record
-    line = f"{contig}\t{source}\t{kind}\t{start + 1}\t{stop}\t{score}\t{strand}\t{phase}"
-    return f"{line}\t{attributes}\n" if attributes else f"{line}\n"
+    seqid, source, kind, _, _, score, strand, phase, attributes, _ = record
+    # A name keeps the escapes that it came with, unless the contig has been renamed.
+    if seqid != contig and record.contig != contig:
+        seqid = contig
+    line = f"{seqid}\t{source}\t{kind}\t{start + 1}\t{stop}\t{score}\t{strand}\t{phase}"
+    return f"{line}\t{attributes}\n" if attributes else f"{line}{no_attributes}\n"

@@ -14,6 +14,7 @@ from ..annotations.lifting import Lifted, Liftover
 from ..annotations.writing import feature_pieces
 from ..names import safe_names
 from ..readers.gff import GffRecord
+from ..readers.intervals import within_circle
 from ..results import Result
 from ..writers.destination import Destination
 from ..writers.genome import genome_pieces
@@ -21,6 +22,7 @@ from .mafs import pairwise_pieces
 from .stats import branch_stats, read_stats, stats_text
 
 _STATS_SINCE_ROOT = "stats/merged_root.stats.txt"
+_COMPRESSED = ("", ".gz", ".bgz", ".bz2", ".xz", ".zst")
 
 _log = logging.getLogger("evolstm")
 
@@ -54,7 +56,7 @@ def read_folder(folder: Path) -> GenomeFolder:
 
 
 def _one_of(folder: Path, *names: str) -> Path | None:
-    paths = [folder / f"{name}{suffix}" for name in names for suffix in ("", ".gz")]
+    paths = [folder / f"{name}{suffix}" for name in names for suffix in _COMPRESSED]
     found = [path for path in paths if path.exists() or path.is_symlink()]
     if len(found) > 1:
         raise InputError(f"{folder}: has both {found[0].name} and {found[1].name}; keep only one")
@@ -77,13 +79,13 @@ def write_genome(
     destination.write(_STATS_SINCE_ROOT, [stats_text(stats_since_root)])
     files = {"annots.gff": Lifted()}
     if annotations:
-        liftover = Liftover(result, node)
+        liftover = Liftover(result, node, annotations)
         for features in annotations:
-            file = "annots.bed" if features.suffix == ".bed" else "annots.gff"
+            file = "annots.bed" if features.path.name.startswith("annots.bed") else "annots.gff"
             files[file] = liftover.lift(features)
     for file, lifted in files.items():
         destination.write(file, feature_pieces(result, lifted))
-    _write_beds(result, name, files["annots.gff"], destination)
+    _write_beds(result, node, files["annots.gff"], destination)
     kept = sum(len(lifted.records) for lifted in files.values())
     return sum(len(features.records) for features in annotations) - kept
 
@@ -96,14 +98,18 @@ def write_branch(result: Result, node: int, maf_name: str, destination: Destinat
         destination.write(f"stats/merged_{span}.stats.txt", [text])
 
 
-def _write_beds(result: Result, name: str, lifted: Lifted, destination: Destination) -> None:
+def _write_beds(result: Result, node: int, lifted: Lifted, destination: Destination) -> None:
     """One file for each type, with the MAF's row names, as mafComparator needs them."""
+    name = result.tree.names[node]
     sources = [f"{name}.{contig.name}" for contig in result.contigs]
+    lengths = [int(contig.node_lengths[node]) for contig in result.contigs]
     lines = defaultdict(list)
-    for record, contig, start, stop in zip(*lifted, strict=True):
+    places = lifted.contigs, lifted.starts, lifted.stops
+    for record, contig, start, stop in zip(lifted.records, *places, strict=True):
         if isinstance(record, GffRecord):
-            kind = record.kind
-            lines[kind].append(f"{sources[contig]}\t{start}\t{stop}\t{kind}\t0\t{record.strand}\n")
+            kind, strand = record.kind, record.strand if record.strand in ("+", "-") else "."
+            for low, high in within_circle(start, stop, lengths[contig]):
+                lines[kind].append(f"{sources[contig]}\t{low}\t{high}\t{kind}\t0\t{strand}\n")
     kinds = sorted(lines)
     for kind, stem in zip(kinds, safe_names([k[:24] for k in kinds], for_paths=True), strict=True):
         destination.write(f"{name}.annots.{stem}.bed", ["".join(lines[kind]).encode()])

@@ -1,6 +1,6 @@
 """Stream the intervals of a BED file."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,14 +19,27 @@ class BedInterval(NamedTuple):
     line: int
 
 
-def read_bed(path: Path) -> Iterator[BedInterval]:
-    """Columns are split at tabs or, on a line without three such columns, at any white space."""
-    for number, text in text_lines(path):
-        words = text.split()
-        if not words or text.startswith("#") or words[0].lower() in ("track", "browser"):
+def is_data(text: str) -> bool:
+    """Not blank, a comment, or a genome browser's header, which a GFF may have too."""
+    if not text or text[0] == "#":
+        return False
+    return text[0] not in "tTbB" or text.split(None, 1)[0].lower() not in ("track", "browser")
+
+
+def bed_fields(text: str) -> list[str] | None:
+    """Columns are split at tabs or, where that gives no start and end, at any white space."""
+    for separator in ("\t", None):
+        fields = [field.strip() for field in text.split(separator)]
+        if len(fields) >= 3 and fields[1].isdecimal() and fields[2].isdecimal():
+            return fields
+    return None
+
+
+def bed_intervals(path: Path, lines: Iterable[tuple[int, str]]) -> Iterator[BedInterval]:
+    for number, text in lines:
+        if not is_data(text):
             continue
-        fields = [field.strip() for field in text.split("\t")] if text.count("\t") > 1 else words
-        if len(fields) < 3 or not (fields[1].isdecimal() and fields[2].isdecimal()):
+        if (fields := bed_fields(text)) is None:
             raise InputError(
                 f"{path}, line {number}: not BED: expected a name, a start and an end, separated "
                 f"by tabs, but found {text[:60]!r}; a header line must begin with #"
@@ -35,3 +48,7 @@ def read_bed(path: Path) -> Iterator[BedInterval]:
         if start > stop:
             raise InputError(f"{path}, line {number}: the start, {start}, is past the end, {stop}")
         yield BedInterval(fields[0], start, stop, tuple(fields[3:]), number)
+
+
+def read_bed(path: Path) -> Iterator[BedInterval]:
+    return bed_intervals(path, text_lines(path))

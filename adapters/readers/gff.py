@@ -1,18 +1,23 @@
 """Stream the records of a GFF3, GTF or GFF2 file."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import unquote
 
 from tree_sim.errors import InputError
 
+from .bed import is_data
 from .files import text_lines
+
+_CIRCULAR = re.compile(r'(?:^|;)\s*Is_circular[= ]+"?true', re.I)
 
 
 class GffRecord(NamedTuple):
-    """Bases [start, stop) of a contig, counted from 0. The other columns stay as text."""
+    """Bases [start, stop) of a contig, counted from 0. The other columns stay as written."""
 
-    contig: str
+    seqid: str
     source: str
     kind: str
     start: int
@@ -23,19 +28,28 @@ class GffRecord(NamedTuple):
     attributes: str
     line: int
 
+    @property
+    def contig(self) -> str:
+        return unquote(self.seqid)
+
+    @property
+    def is_circle(self) -> bool:
+        """Whether it stands for a circular contig, on which features may go on past the end."""
+        return self.start == 0 and bool(_CIRCULAR.search(self.attributes))
+
 
 def gff_suffix(path: Path) -> str | None:
-    """The suffix that marks a file as GFF. A file of annotations without one is BED."""
+    """The suffix with which a file's name claims that it is GFF."""
     known = (".gff", ".gff2", ".gff3", ".gtf", ".bed")
     found = [suffix for suffix in map(str.lower, path.suffixes) if suffix in known]
     return found[-1] if found and found[-1] != ".bed" else None
 
 
-def read_gff(path: Path) -> Iterator[GffRecord]:
-    for number, text in text_lines(path):
-        if text.upper().startswith("##FASTA"):
+def gff_records(path: Path, lines: Iterable[tuple[int, str]]) -> Iterator[GffRecord]:
+    for number, text in lines:
+        if text.startswith(">") or text[:7].upper() == "##FASTA":
             return
-        if not text or text.startswith("#"):
+        if not is_data(text):
             continue
         fields = [field.strip() for field in text.split("\t", 8)]
         if len(fields) < 8 or not (fields[3].isdecimal() and fields[4].isdecimal()):
@@ -43,10 +57,14 @@ def read_gff(path: Path) -> Iterator[GffRecord]:
                 f"{path}, line {number}: not GFF: expected eight or nine columns separated by "
                 f"tabs, with a start and an end in the fourth and fifth, but found {text[:60]!r}"
             )
-        contig, source, kind, first, last, score, strand, phase, attributes = [*fields, ""][:9]
+        seqid, source, kind, first, last, score, strand, phase, attributes = [*fields, ""][:9]
         if not 1 <= int(first) <= int(last):
             raise InputError(
                 f"{path}, line {number}: the start, {first}, must be from 1 to the end, {last}"
             )
         start, stop = int(first) - 1, int(last)
-        yield GffRecord(contig, source, kind, start, stop, score, strand, phase, attributes, number)
+        yield GffRecord(seqid, source, kind, start, stop, score, strand, phase, attributes, number)
+
+
+def read_gff(path: Path) -> Iterator[GffRecord]:
+    return gff_records(path, text_lines(path))

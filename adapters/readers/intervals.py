@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from .bed import read_bed
-from .gff import gff_suffix, read_gff
+from .annotation_formats import open_annotations
+from .bed import BedInterval
 
 
 class Interval(NamedTuple):
@@ -19,6 +19,20 @@ class Interval(NamedTuple):
 
 
 def read_intervals(path: Path) -> Iterator[Interval]:
-    if gff_suffix(path):
-        return (Interval(r.contig, r.start, r.stop, r.kind, r.line) for r in read_gff(path))
-    return (Interval(r.contig, r.start, r.stop, None, r.line) for r in read_bed(path))
+    """A feature over the origin of a circular contig gives an interval on each side of it."""
+    circles: dict[str, int] = {}
+    for record in open_annotations(path).records:
+        contig, start, stop, line = record.contig, record.start, record.stop, record.line
+        if isinstance(record, BedInterval):
+            yield Interval(contig, start, stop, None, line)
+            continue
+        if record.is_circle:
+            circles.setdefault(contig, stop)
+        for span in within_circle(start, stop, circles.get(contig, stop)):
+            yield Interval(contig, *span, record.kind, line)
+
+
+def within_circle(start: int, stop: int, length: int) -> list[tuple[int, int]]:
+    """The bases of a span that may go on past the origin, in their order."""
+    spans = (start, min(stop, length)), (max(start - length, 0), stop - length)
+    return [span for span in spans if span[0] < span[1]]

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import lzma
 import re
 import shlex
 from collections import Counter
@@ -176,6 +177,40 @@ def test_the_layout_of_a_run(cli):
     assert Path("same/annotations/y.gff").read_text() == (out / "y/annots.gff").read_text()
 
 
+def test_the_options_of_jobtree_and_their_prefixes_are_accepted(cli):
+    Path("params").mkdir()
+    Path("params/model.txt").write_text("opaque")
+    idle = "maxLogFileSize maxMemory maxJobDuration rescueJobsFrequency parasolCommand command"
+    idle += " bigBatchSystem bigMemoryThreshold bigCpuThreshold bigMaxCpus bigMaxMemory retry"
+    flags = [word for name in idle.split() for word in (f"--{name}", "1")]
+    flags += ["--params", "params", "--step=0.01", "--rootN=top", "--see=4", "--rotatingLogging"]
+    status, message = cli(
+        "run", "--rootD", "start", "--out=out", "-t", TREE, "--model=jc69", *flags
+    )
+    assert status == 0, message
+    assert "--bigMaxMemory, --retryCount, --rotatingLogging." in message
+    assert Path("out/parameters/model.txt").read_text() == "opaque"
+    assert Path("out/top/top.maf").exists()
+    assert yaml.safe_load(Path("out/run.yaml").read_text())["seed"] == 4
+
+
+def test_a_circular_contig_stays_one_through_steps(tmp_path):
+    text = "p%231\tt\tregion\t1\t400\t.\t+\t.\tID=p;Is_circular=true\n"
+    text += "p%231\tt\tgene\t301\t500\t.\t?\t.\tID=g\n"
+    make_root(tmp_path / "a", {"p#1": ROOTS["chr2"]}, text)
+    (tmp_path / "a/annots.gff").unlink()
+    (tmp_path / "a/annots.gff3.xz").write_bytes(lzma.compress(text.encode()))
+    for parent, child in ("ab", "bc"):
+        api.step(tmp_path / parent, tmp_path / child, 0.2, **MODEL)
+    length = len(genome(tmp_path / "c")["p#1"])
+    seqid, _, _, first, last, *_ = (tmp_path / "c/annots.gff").read_text().splitlines()[2].split()
+    assert seqid == "p%231"
+    assert (tmp_path / "c/c.annots.gene.bed").read_text().splitlines() == [
+        f"c.p#1\t{int(first) - 1}\t{length}\tgene\t0\t.",
+        f"c.p#1\t0\t{int(last) - length}\tgene\t0\t.",
+    ]
+
+
 def test_cactus_gets_a_binary_tree_with_the_same_distances(cli):
     assert cli(*RUN, "(a:0.1,((b:0.1)m:0.2)n:0.05,c:0.3,d:0.4);")[0] == 0
     (tree,) = read_trees(Path("out/seqFile.txt"))
@@ -294,6 +329,7 @@ STEP = ["step", "--parentDir=start", "--model=jc69", "--branchLength"]
     ("arguments", "status", "message"),
     [
         ([*RUN, TREE, "--sede=3"], 2, "No such option: --sede"),
+        ([*RUN, TREE, "--bigMax=3"], 2, "any of --bigMaxCpus, --bigMaxMemory"),
         ([*RUN, TREE, "--seed=x"], 2, "seed: must be a whole number"),
         ([*RUN, TREE, "--stepLength=0"], 2, "above 0"),
         ([*RUN, TREE, "--jobTree", "--noMEs"], 2, "needs a value"),

@@ -1,0 +1,91 @@
+"""A full BED's thick part and blocks, which are positions too: as arrays, and back as columns."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from tree_sim.accelerate import kernel
+from tree_sim.arrays import Bytes, Ints
+
+from ..readers.bed import BedInterval
+from ..writers.text import MOST_DIGITS, NEWLINE, put_number
+
+_NUMBERS = re.compile(r"\d{1,18}(?:, *\d{1,18})*,?", re.ASCII)
+_COMMA = ord(",")
+
+
+class Spans(NamedTuple):
+    """Each with the row of its record, in the order of those."""
+
+    rows: Ints
+    starts: Ints
+    stops: Ints
+
+
+def thick_parts(records: Sequence[BedInterval]) -> Spans:
+    """Where the seventh and eighth columns lie inside the record. Other formats differ there."""
+    found = []
+    for row, (_, start, stop, extra, _) in enumerate(records):
+        if len(extra) > 3:
+            first, last = extra[3], extra[4] if len(extra) > 4 else str(stop)
+            if first.isdecimal() and last.isdecimal() and start <= int(first) <= int(last) <= stop:
+                found.append((row, int(first), int(last)))
+    return Spans(*np.array(found, np.int64).reshape(-1, 3).T)
+
+
+def blocks(records: Sequence[BedInterval], places: Spans) -> Spans:
+    """Where the eleventh and twelfth columns list spans inside the record."""
+    counts, lists = np.zeros(len(records), np.int64), []
+    for row, record in enumerate(records):
+        cells = record.extra[7:9]
+        if len(cells) == 2 and _NUMBERS.fullmatch(cells[0]) and _NUMBERS.fullmatch(cells[1]):
+            pair = cells[0].rstrip(","), cells[1].rstrip(",")
+            if (commas := pair[0].count(",")) == pair[1].count(","):
+                counts[row] = commas + 1
+                lists.append(pair)
+    sizes, offsets = (
+        np.fromstring(",".join(pair[side] for pair in lists), np.int64, sep=",") for side in (0, 1)
+    )
+    rows = np.repeat(places.rows, counts)
+    starts = places.starts[rows] + offsets
+    inside = ~np.isin(rows, rows[starts + sizes > places.stops[rows]])
+    return Spans(rows[inside], starts[inside], (starts + sizes)[inside])
+
+
+def with_parts(
+    records: Sequence[BedInterval], starts: Ints, thick: Spans, blocks: Spans
+) -> list[BedInterval]:
+    """The records, which now begin at `starts`, with these parts in their columns."""
+    columns = [list(record.extra) for record in records]
+    for row, start, stop in zip(*(array.tolist() for array in thick), strict=True):
+        columns[row][3:5] = (str(start), str(stop))[: len(columns[row]) - 3]
+    rows, counts = np.unique(blocks.rows, return_counts=True)
+    sizes = _lists(blocks.stops - blocks.starts, counts)
+    offsets = _lists(blocks.starts - starts[blocks.rows], counts)
+    for row, cells in zip(
+        rows.tolist(), zip(map(str, counts.tolist()), sizes, offsets, strict=True), strict=True
+    ):
+        columns[row][6:9] = cells
+    return [
+        BedInterval(contig, start, stop, tuple(extra), line)
+        for (contig, start, stop, _, line), extra in zip(records, columns, strict=True)
+    ]
+
+
+def _lists(numbers: Ints, counts: Ints) -> list[str]:
+    text = np.empty((MOST_DIGITS + 1) * len(numbers) + len(counts), np.uint8)
+    return text[: _put_lists(text, numbers, counts)].tobytes().decode().splitlines()
+
+
+@kernel
+def _put_lists(text: Bytes, numbers: Ints, counts: Ints) -> int:
+    at = first = 0
+    for count in counts:
+        for number in numbers[first : first + count]:
+            at = put_number(text, at, number) + 1
+            text[at - 1] = _COMMA
+        text[at] = NEWLINE
+        at, first = at + 1, first + count
+    return at
