@@ -1,7 +1,8 @@
 """A full BED's thick part and blocks, which are positions too: as arrays, and back as columns."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from ..writers.text import MOST_DIGITS, NEWLINE, put_number
 
 _NUMBERS = re.compile(r"\d{1,18}(?:, *\d{1,18})*,?", re.ASCII)
 _COMMA = ord(",")
+_GROUPS = [slice(*ends) for ends in pairwise((0, 3, 4, 5, 6, 9, None))]
 
 
 class Spans(NamedTuple):
@@ -54,24 +56,26 @@ def blocks(records: Sequence[BedInterval], places: Spans) -> Spans:
     return Spans(rows[inside], starts[inside], (starts + sizes)[inside])
 
 
-def with_parts(
-    records: Sequence[BedInterval], starts: Ints, thick: Spans, blocks: Spans
-) -> list[BedInterval]:
-    """The records, which now begin at `starts`, with these parts in their columns."""
-    columns = [list(record.extra) for record in records]
-    for row, start, stop in zip(*(array.tolist() for array in thick), strict=True):
-        columns[row][3:5] = (str(start), str(stop))[: len(columns[row]) - 3]
-    rows, counts = np.unique(blocks.rows, return_counts=True)
-    sizes = _lists(blocks.stops - blocks.starts, counts)
-    offsets = _lists(blocks.starts - starts[blocks.rows], counts)
-    for row, cells in zip(
-        rows.tolist(), zip(map(str, counts.tolist()), sizes, offsets, strict=True), strict=True
-    ):
-        columns[row][6:9] = cells
-    return [
-        BedInterval(contig, start, stop, tuple(extra), line)
-        for (contig, start, stop, _, line), extra in zip(records, columns, strict=True)
-    ]
+class Columns:
+    """Each record's columns after the third, as text into which new parts are set."""
+
+    def __init__(self, records: Sequence[BedInterval]) -> None:
+        self._texts = np.empty((len(_GROUPS), len(records)), object)
+        for texts, group in zip(self._texts, _GROUPS, strict=True):
+            texts[:] = ["\t".join(("", *record.extra[group])) for record in records]
+
+    def with_parts(self, starts: Ints, thick: Spans, blocks: Spans) -> Iterator[str]:
+        """starts: where the records now begin."""
+        names, thick_starts, thick_stops, colours, lists, rest = self._texts.copy()
+        thick_starts[thick.rows] = [f"\t{start}" for start in thick.starts.tolist()]
+        given = thick_stops[thick.rows] != ""
+        thick_stops[thick.rows[given]] = [f"\t{stop}" for stop in thick.stops[given].tolist()]
+        rows, counts = np.unique(blocks.rows, return_counts=True)
+        sizes = _lists(blocks.stops - blocks.starts, counts)
+        offsets = _lists(blocks.starts - starts[blocks.rows], counts)
+        lists[rows] = list(map("\t{}\t{}\t{}".format, counts.tolist(), sizes, offsets))
+        groups = names, thick_starts, thick_stops, colours, lists, rest
+        return map("".join, zip(*groups, strict=True))
 
 
 def _lists(numbers: Ints, counts: Ints) -> list[str]:

@@ -22,7 +22,7 @@ from ..readers.annotation_formats import Record, open_annotations
 from ..readers.bed import BedInterval
 from ..readers.gff import GffRecord, gff_suffix
 from ..simulating.settings import UsageError
-from .bed_parts import Spans, blocks, thick_parts
+from .bed_parts import Columns, Spans, blocks, thick_parts
 from .codons import coding_parts, is_coding
 from .probs import accept_probabilities, probability
 
@@ -83,6 +83,10 @@ class Features:
         """The rows whose attributes may hold positions, as NCBI's do."""
         texts = (record.attributes for record in self.gff_records)
         return [row for row, text in enumerate(texts) if "pos:" in text or "_range" in text]
+
+    @cached_property
+    def columns(self) -> Columns:
+        return Columns(self.bed_records)
 
     @cached_property
     def thick_parts(self) -> Spans:
@@ -233,6 +237,8 @@ def _refuse_to_guess(features: Features) -> None:
     """Numbers from 0 to 1 may be accept probabilities, or conservation scores: the opposite."""
     rows = [record.extra for record in features.bed_records]
     for column, cells in enumerate(zip(*rows, strict=False), start=_FIRST_EXTRA_COLUMN):
+        if probability(cells[0]) is None:
+            continue
         values = {probability(cell) for cell in set(cells)}
         is_blank_score = column > _FIRST_EXTRA_COLUMN and values <= {0, 1}
         if None not in values and not is_blank_score:

@@ -14,7 +14,7 @@ from ..homology import shared_blocks
 from ..readers.annotation_formats import Record
 from ..readers.gff import GffRecord
 from ..results import Result
-from .bed_parts import Spans, with_parts
+from .bed_parts import Spans
 from .features import Features
 from .probs import read_probs, with_probs
 
@@ -32,6 +32,7 @@ class Lifted(NamedTuple):
     starts: Sequence[int] = ()
     stops: Sequence[int] = ()
     is_gff3: bool = False
+    bed_columns: Sequence[str] = ()  # after the third, each led by its tab
 
 
 class _Moves(NamedTuple):
@@ -75,15 +76,7 @@ class Liftover:
     def lift(self, features: Features) -> Lifted:
         """The features that are not lost, in their order."""
         moves = self._moves(features.contigs, features.parts[0], features.parts[1])
-        lift = self._lift_bed if features.bed_records else self._lift_gff
-        records, kept, starts, stops = lift(features, moves)
-        return Lifted(
-            list(compress(records, kept.tolist())),
-            features.contigs[kept].tolist(),
-            starts[kept].tolist(),
-            stops[kept].tolist(),
-            features.is_gff3,
-        )
+        return (self._lift_bed if features.bed_records else self._lift_gff)(features, moves)
 
     def _moves(self, contigs: Ints, starts: Ints, stops: Ints) -> _Moves:
         offsets, origins = self._offsets[contigs].T
@@ -97,13 +90,9 @@ class Liftover:
         kept = survives | (starts == stops) & (self._lengths[contigs] > 0)
         return _Moves(kept, new_starts, new_stops, left - starts, stops - right, first, last)
 
-    def _lift_bed(
-        self, features: Features, moves: _Moves
-    ) -> tuple[Sequence[Record], Flags, Ints, Ints]:
+    def _lift_bed(self, features: Features, moves: _Moves) -> Lifted:
         kept, starts, stops = moves[:3]
         thick, old = features.thick_parts, features.blocks
-        if not (len(thick.rows) or len(old.rows)):
-            return features.records, kept, starts, stops
         moved = self._moves(features.contigs[old.rows], old.starts, old.stops)
         blocks = Spans(old.rows[moved.kept], moved.starts[moved.kept], moved.stops[moved.kept])
         # The format has the blocks reach both ends, so a record is what is left of its blocks.
@@ -113,11 +102,11 @@ class Liftover:
         np.maximum.at(stops, blocks.rows, blocks.stops)
         moved = self._moves(features.contigs[thick.rows], thick.starts, thick.stops)
         thick = Spans(thick.rows, *np.clip(moved[1:3], starts[thick.rows], stops[thick.rows]))
-        return with_parts(features.bed_records, starts, thick, blocks), kept, starts, stops
+        columns = compress(features.columns.with_parts(starts, thick, blocks), kept.tolist())
+        lifted = _kept(features, features.records, kept, starts, stops)
+        return lifted._replace(bed_columns=list(columns))
 
-    def _lift_gff(
-        self, features: Features, moves: _Moves
-    ) -> tuple[Sequence[Record], Flags, Ints, Ints]:
+    def _lift_gff(self, features: Features, moves: _Moves) -> Lifted:
         contigs, (old_starts, _, heads, tails) = features.contigs, features.parts
         lengths, records = self._lengths[contigs], list(features.gff_records)
         starts = np.where(heads < 0, moves.stops, moves.starts) + heads
@@ -141,7 +130,7 @@ class Liftover:
         for row in features.citing_positions:
             place = contigs[row], starts[row], stops[row]
             records[row] = self._with_new_positions(records[row], *place)
-        return records, starts < stops, starts, stops
+        return _kept(features, records, starts < stops, starts, stops)
 
     def _with_new_probs(self, record: GffRecord, contig: int, blocks: Ints) -> str:
         if (probs := read_probs(record)) is None:
@@ -167,6 +156,13 @@ class Liftover:
             lambda found: _ESCAPE_OR_NUMBER.sub(position, found[0]), record.attributes
         )
         return record._replace(attributes=text)
+
+
+def _kept(
+    features: Features, records: Sequence[Record], kept: Flags, starts: Ints, stops: Ints
+) -> Lifted:
+    contigs, lows, highs = np.array([features.contigs, starts, stops])[:, kept].tolist()
+    return Lifted(list(compress(records, kept.tolist())), contigs, lows, highs, features.is_gff3)
 
 
 @kernel

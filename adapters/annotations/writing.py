@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import islice, repeat
+from typing import cast
 
 from ..names import safe_names
-from ..readers.annotation_formats import Record
 from ..readers.gff import GffRecord
 from ..results import Result
 from ..writers.destination import Destination
@@ -37,14 +37,17 @@ def feature_pieces(result: Result, lifted: Lifted) -> Iterator[bytes]:
         yield b"##gff-version 3\n"
     names = [contig.name for contig in result.contigs]
     places = map(names.__getitem__, lifted.contigs), lifted.starts, lifted.stops
-    lines = map(_line, lifted.records, *places, repeat("\t." if lifted.is_gff3 else ""))
+    lines: Iterator[str]
+    if lifted.bed_columns:
+        lines = map("{}\t{}\t{}{}\n".format, *places, lifted.bed_columns)
+    else:
+        records = cast(Sequence[GffRecord], lifted.records)
+        lines = map(_gff_line, records, *places, repeat("\t." if lifted.is_gff3 else ""))
     while piece := "".join(islice(lines, _LINES_A_PIECE)):
         yield piece.encode()
 
 
-def _line(record: Record, contig: str, start: int, stop: int, no_attributes: str) -> str:
-    if not isinstance(record, GffRecord):
-        return "\t".join([contig, str(start), str(stop), *record.extra]) + "\n"
+def _gff_line(record: GffRecord, contig: str, start: int, stop: int, no_attributes: str) -> str:
     seqid, source, kind, _, _, score, strand, phase, attributes, _ = record
     # A name keeps the escapes that it came with, unless the contig has been renamed.
     if seqid != contig and record.contig != contig:
