@@ -1,5 +1,6 @@
 """Stream the blocks of a MAF file."""
 
+import re
 from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -8,7 +9,9 @@ from tree_sim.errors import InputError
 
 from .files import numbered_lines
 
-_IGNORED_LINES = {b"i", b"e", b"q", b"p", b"f", b"track"}
+_BROWSER_LINES = {b"track", b"browser"}
+# The format lets any letter name a kind of line. Ensembl gives `score=` a line of its own.
+_OTHER_LINE = re.compile(rb"[a-z]|\w+=\S*")
 
 
 class MafRow(NamedTuple):
@@ -32,9 +35,9 @@ def read_maf(path: Path) -> Iterator[list[MafRow]]:
     block: list[MafRow] | None = None
     for number, line in numbered_lines(path):
         fields = line.split()
-        if not fields or fields[0].startswith(b"#"):
+        kind = fields[0].partition(b"#")[0].lower() if fields else b""
+        if not kind or kind in _BROWSER_LINES:
             continue
-        kind = fields[0].lower()
         if kind == b"a":
             if block:
                 yield block
@@ -44,7 +47,7 @@ def read_maf(path: Path) -> Iterator[list[MafRow]]:
                 block.append(_parse_row(fields, number, block))
             except ValueError as error:
                 raise InputError(f"{path}, line {number}: {error}") from None
-        elif kind not in _IGNORED_LINES:
+        elif block is None or not _OTHER_LINE.fullmatch(kind):
             seen = line[:30].strip().decode(errors="replace")
             raise InputError(
                 f"{path}, line {number}: not MAF: expected an 'a' line, then 's' lines, "
@@ -62,6 +65,8 @@ def _parse_row(fields: list[bytes], line: int, block: list[MafRow]) -> MafRow:
         raise ValueError("the start, the size and the source's size must be whole numbers")
     if strand not in (b"+", b"-"):
         raise ValueError("the strand must be + or -")
+    if b"." in text and len(text) - text.count(b"-") != int(size):
+        text = text.replace(b".", b"-")  # dots that the size counts are unknown bases instead
     row = MafRow(
         source.decode(), int(start), int(size), strand.decode(), int(source_size), text, line
     )
