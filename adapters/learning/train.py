@@ -1,6 +1,5 @@
 """Learn a model from alignments, and save it."""
 
-import importlib.util
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -18,6 +17,7 @@ from ..simulating.settings import UsageError
 from .source import Source, prepare
 
 _NETWORK_OPTIONS = ("preset", "units", "width", "learning_rate", "batch", "epochs", "patience")
+_TRAINING_BACKENDS = ("tensorflow", "jax", "torch")
 
 
 def train(
@@ -72,9 +72,18 @@ def _settings(options: dict[str, Any]) -> Settings:
 
 
 def _require_keras() -> None:
-    if not importlib.util.find_spec("keras"):
-        raise InputError(
-            "training a network needs Keras and TensorFlow: in EvoLSTM's source folder, run "
-            "pip install '.[train]'"
-        )
+    """Only importing Keras tells which backend it is set to, and whether that is installed."""
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
+    try:
+        import keras
+    except (ImportError, ValueError) as error:
+        cause = str(error)
+    else:
+        if keras.backend.backend() in _TRAINING_BACKENDS:
+            return
+        cause = f"its {keras.backend.backend()} backend cannot train"
+    raise InputError(
+        f"training a network needs Keras and a backend ({cause}): in EvoLSTM's source folder, run "
+        "pip install '.[train]', which installs Keras and TensorFlow. KERAS_BACKEND chooses "
+        f"among {', '.join(_TRAINING_BACKENDS)}"
+    )
