@@ -8,7 +8,7 @@ import typer
 
 from tree_sim.errors import InputError
 
-from .options import reporting_misuse, value
+from .options import reporting_misuse, switch, value
 from .progress import progress_bar
 
 if TYPE_CHECKING:
@@ -34,13 +34,22 @@ Branches = Annotated[
 ]
 Reference = Annotated[
     str | None,
-    value("GENOME", "Whose coordinates regions and splits use. Default: the first one met."),
+    value(
+        "GENOME",
+        "Whose coordinates regions and splits use. Default: for regions, the genome of the MAF's "
+        "first row; for splits, the first of the chosen genomes.",
+    ),
 ]
-Include = Annotated[Path | None, value("BED|GFF", "Use only these regions.")]
-Exclude = Annotated[Path | None, value("BED|GFF", "Leave out these regions.")]
+Include = Annotated[list[Path] | None, value("BED|GFF", "Use only these regions; may be repeated.")]
+Exclude = Annotated[
+    list[Path] | None, value("BED|GFF", "Leave out these regions; may be repeated.")
+]
 FeatureTypes = Annotated[
     list[str] | None,
     value("TYPE", "The GFF records that count; may be repeated. Default: CDS.", "--feature-type"),
+]
+AllowLostIndels = Annotated[
+    bool, switch("Go on even if the MAF skips many indels between blocks.", "--allow-lost-indels")
 ]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace the output if it exists.")]
 
@@ -57,6 +66,7 @@ def train(
     include: Include = None,
     exclude: Exclude = None,
     feature_types: FeatureTypes = None,
+    allow_lost_indels: AllowLostIndels = False,
     architecture: Annotated[
         str | None, value("NAME", "centred (default), seq2seq, bilstm, table or smoothed-table.")
     ] = None,
@@ -107,6 +117,7 @@ def evaluate(
     include: Include = None,
     exclude: Exclude = None,
     feature_types: FeatureTypes = None,
+    allow_lost_indels: AllowLostIndels = False,
     split: Annotated[
         str | None,
         value(

@@ -1,88 +1,146 @@
-"""Turn MAF blocks into matrices of cells, one row a genome, sorted into splits by region."""
+"""Read MAF blocks, name their rows by genome, and tell which can be used."""
 
 import hashlib
-import math
-import zlib
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from evolstm_plugin.data.pairs import CELL_OF_LETTER, MISSING
-from evolstm_plugin.data.store import SPLITS, Split
-from tree_sim.arrays import Bytes, Ints
+from evolstm_plugin.alphabet import LONGEST_INDEL
+from tree_sim.arrays import Ints
 from tree_sim.errors import InputError
 
 from ..readers.maf import MafRow, read_maf, split_source
 
-REGION = 100_000
-_CHUNK_COLUMNS = 2**18
-_SPLIT_OF_REGION = np.array([SPLITS.index("test"), SPLITS.index("validation")] + [0] * 8)
+_DUPLICATED = "in blocks with two rows of one genome"
+_COMPLEMENTS = bytes.maketrans(b"ACGTacgt", b"TGCAtgca")
+_MOST_SHOWN_SOURCES = 10_000
+
+
+class Origin(NamedTuple):
+    """Where a block lay before it was cut, which decides its split."""
+
+    reference: MafRow
+    locus: int
 
 
 class Block(NamedTuple):
-    cells: Bytes
-    reference: MafRow
-    contig: str
+    """A block with a flaw is of use only inside a short gap between two others."""
 
-    def positions(self) -> Ints:
-        """Each column's forward position in the reference; a gap takes its neighbour's."""
-        row = self.reference
-        bases: Ints = np.maximum(np.cumsum(np.frombuffer(row.text, np.uint8) != ord("-")) - 1, 0)
-        return row.start + bases if row.strand == "+" else row.source_size - 1 - row.start - bases
+    rows: dict[str, MafRow]  # by genome
+    width: int
+    flaw: str | None
+    origin: Origin | None = None
 
 
 @dataclass
 class Reading:
-    """What is known of the files once they have been read."""
+    """What is looked for in the files, and what is known of them once they have been read."""
 
-    reference: str | None
+    genomes: Sequence[str]
+    reference: str | None  # whose coordinates splits and overlaps use
+    has_regions: bool
+    region_genome: str | None = None
     columns: Counter[str] = field(default_factory=Counter)  # read, and dropped for each reason
     checksums: list[str] = field(default_factory=list)  # of each file's rows, however it is saved
 
+    @property
+    def fewest_rows(self) -> int:
+        """An ancestor and its descendant, or the three tips that an ancestor is inferred from."""
+        return min(len(self.genomes), 3)
 
-def read_blocks(paths: Sequence[Path], genomes: Sequence[str], reading: Reading) -> Iterator[Block]:
-    """The blocks that can be used."""
-    reference, counts = reading.reference, reading.columns
-    rows_of = {genome: index for index, genome in enumerate(genomes)}
-    sources: set[str] = set()
-    found: set[str] = set()
-    names = {*genomes, *([reference] if reference else [])}
+
+def positions(row: MafRow) -> Ints:
+    """Each column's forward position; a gap takes its neighbour's."""
+    bases: Ints = np.maximum(np.cumsum(np.frombuffer(row.text, np.uint8) != ord("-")) - 1, 0)
+    return row.start + bases if row.strand == "+" else row.source_size - 1 - row.start - bases
+
+
+def read_blocks(paths: Sequence[Path], reading: Reading) -> Iterator[Block]:
+    census = Census({*reading.genomes, *filter(None, [reading.reference])})
+    if reading.has_regions:
+        reading.region_genome = reading.reference
+    guessed = None  # the regions' genome, if nothing but its being first speaks for it
     for path in paths:
-        for rows in _checksummed(path, reading.checksums):
-            width = len(rows[0].text)
-            counts["read"] += width
-            sources.update(row.source for row in rows if len(sources) < 10_000)
-            named = [(name, row) for row in rows if (name := split_source(row.source, names))]
-            present = {genome: (contig, row) for (genome, contig), row in named}
-            found.update(present)
-            if reference is None and named:
-                reference = reading.reference = named[0][0][0]
-            if len(present) < len(named):
-                counts["in blocks with two rows of one genome"] += width
-            elif len(present.keys() & rows_of.keys()) < min(len(genomes), 3):
-                counts["in blocks with too few of the genomes"] += width
-            elif reference not in present:
-                counts["in blocks without the reference genome"] += width
-            else:
-                cells = np.full((len(genomes), width), MISSING, np.uint8)
-                for genome in present.keys() & rows_of.keys():
-                    _fill(cells[rows_of[genome]], present[genome][1].text)
-                contig, row = present[reference]
-                yield Block(cells, row, contig)
-    files = ", ".join(map(str, paths))
-    if not sources:
-        raise InputError(f"{files}: no alignment blocks")
-    if unmatched := sorted(names - found):
-        seen = sorted({source.split(".")[0] for source in sources})
-        examples = {source.rpartition(".")[0]: source for source in sorted(sources)}
-        raise InputError(
-            f"{files}: no row belongs to {', '.join(unmatched[:20])}. The rows' names start with "
-            f"{', '.join(seen[:40])} (for example {', '.join(list(examples.values())[:5])})"
-        )
+        for rows in _in_reading_order(_checksummed(path, reading.checksums)):
+            named = census.name(rows)
+            if reading.reference is None and named:
+                reading.reference = named[0][0]
+            if reading.has_regions and reading.region_genome is None:
+                if not named or named[0][1] is not rows[0]:
+                    guessed = rows[0].source.split(".")[0]
+                reading.region_genome = guessed or named[0][0]
+            if guessed:
+                named += _leading_row(path, rows, guessed, census.names)
+            yield _block(named, len(rows[0].text), reading)
+    census.require(paths, len(census.names))
+
+
+class Census:
+    """Which of some genomes have rows, and what else does."""
+
+    def __init__(self, names: Collection[str]) -> None:
+        self.names = frozenset(names)
+        self.found: set[str] = set()
+        self._sources: set[str] = set()
+
+    def name(self, rows: Sequence[MafRow]) -> list[tuple[str, MafRow]]:
+        """The rows that belong to the genomes, each with its own."""
+        if len(self._sources) < _MOST_SHOWN_SOURCES:
+            self._sources.update(row.source for row in rows)
+        named = [(name[0], row) for row in rows if (name := split_source(row.source, self.names))]
+        self.found.update(genome for genome, _ in named)
+        return named
+
+    def require(self, paths: Sequence[Path], fewest: int) -> None:
+        files = ", ".join(map(str, paths[:5])) + (" and others" if paths[5:] else "")
+        if not self._sources:
+            raise InputError(f"{files}: no alignment blocks")
+        if len(self.found) < fewest:
+            seen = sorted({source.split(".")[0] for source in self._sources})
+            examples = {source.rpartition(".")[0]: source for source in sorted(self._sources)}
+            raise InputError(
+                f"{files}: no row belongs to {', '.join(sorted(self.names - self.found)[:20])}. "
+                f"The rows' names start with {', '.join(seen[:40])} (for example "
+                f"{', '.join(list(examples.values())[:5])})"
+            )
+
+
+def _leading_row(
+    path: Path, rows: Sequence[MafRow], genome: str, others: Collection[str]
+) -> list[tuple[str, MafRow]]:
+    """The row of the MAF's reference, which is first in every block that has it."""
+    for row in rows:
+        if row.source.split(".")[0] == genome and not split_source(row.source, others):
+            if row is rows[0]:
+                return [(genome, row)]
+            raise InputError(
+                f"{path}, line {row.line}: {genome} is first in some blocks only, so the MAF has "
+                "no one reference; name the genome that the regions lie on with --reference"
+            )
+    return []
+
+
+def _block(named: Sequence[tuple[str, MafRow]], width: int, reading: Reading) -> Block:
+    named = [(genome, row) for genome, row in named if row.size]
+    rows = dict(named)
+    sizes = [rows[genome].size for genome in reading.genomes if genome in rows]
+    flaw = None
+    if len(rows) < len(named):
+        flaw = _DUPLICATED
+    elif len(sizes) < reading.fewest_rows:
+        flaw = "in blocks with too few of the genomes"
+    elif lacking := {reading.reference, reading.region_genome} - {None, *rows}:
+        flaw = f"in blocks without the reference genome, {min(map(str, lacking))}"
+    reading.columns["read"] += width
+    if flaw == _DUPLICATED or (flaw and max(sizes, default=0) > LONGEST_INDEL):
+        rows = {}
+    if flaw:
+        reading.columns[flaw] += width
+    return Block(rows, width, flaw)
 
 
 def _checksummed(path: Path, checksums: list[str]) -> Iterator[list[MafRow]]:
@@ -97,40 +155,19 @@ def _checksummed(path: Path, checksums: list[str]) -> Iterator[list[MafRow]]:
     checksums.append(digest.hexdigest())
 
 
-def _fill(cells: Bytes, text: bytes) -> None:
-    """Gaps at a block's edge say nothing about where an indel starts, so they stay missing."""
-    start, stop = len(text) - len(text.lstrip(b"-")), len(text.rstrip(b"-"))
-    cells[start:stop] = CELL_OF_LETTER[np.frombuffer(text, np.uint8)[start:stop]]
+def _in_reading_order(blocks: Iterable[list[MafRow]]) -> Iterator[list[MafRow]]:
+    """Turn round a minus-strand block that follows the one before it on the plus strand."""
+    source, stop = "", 0
+    for rows in blocks:
+        first = rows[0]
+        follows = first.source == source and 0 <= first.forward_start - stop <= LONGEST_INDEL
+        yield list(map(_turned, rows)) if follows and first.strand == "-" else rows
+        source, stop = first.source, first.forward_start + first.size
 
 
-def region_size(reference_bases: int) -> int:
-    """100 kb, or less for an alignment too short to fill each split with regions that long."""
-    return min(REGION, 10 ** int(math.log10(max(reference_bases / 20, 100))))
-
-
-def split_chunks(blocks: Iterable[Block], region: int) -> Iterator[tuple[Split, Bytes]]:
-    """Blocks of one split, joined by missing columns."""
-    waiting: dict[Split, list[Bytes]] = {split: [] for split in SPLITS}
-    widths: Counter[Split] = Counter()
-    for block in blocks:
-        for split, cells in _by_split(block, region):
-            waiting[split] += [cells, np.full((len(cells), 1), MISSING, np.uint8)]
-            widths[split] += cells.shape[1]
-            if widths[split] >= _CHUNK_COLUMNS:
-                yield split, np.hstack(waiting[split])
-                waiting[split], widths[split] = [], 0
-    yield from ((split, np.hstack(pieces)) for split, pieces in waiting.items() if pieces)
-
-
-def _by_split(block: Block, region: int) -> Iterator[tuple[Split, Bytes]]:
-    """Of every ten regions, the first is for testing and the second for validation."""
-    row = block.reference
-    # Were short contigs all to count from 0, the test split would get too many of them.
-    shift = zlib.crc32(row.source.encode()) if row.source_size < 10 * region else 0
-    if row.size <= region:
-        yield SPLITS[_SPLIT_OF_REGION[(row.forward_start // region + shift) % 10]], block.cells
-        return
-    regions = block.positions() // region + shift
-    starts = np.flatnonzero(np.diff(regions, prepend=-1))
-    for start, cells in zip(starts, np.hsplit(block.cells, starts[1:]), strict=True):
-        yield SPLITS[_SPLIT_OF_REGION[regions[start] % 10]], cells
+def _turned(row: MafRow) -> MafRow:
+    return row._replace(
+        start=row.source_size - row.start - row.size,
+        strand="+" if row.strand == "-" else "-",
+        text=row.text[::-1].translate(_COMPLEMENTS),
+    )

@@ -1,7 +1,7 @@
 """Regions of the reference genome to include or exclude."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -9,18 +9,27 @@ import numpy as np
 from tree_sim.arrays import Flags
 from tree_sim.errors import InputError
 
-from ..readers.bed import read_bed
-from ..readers.gff import gff_suffix, read_gff
-from .blocks import Block
+from ..readers.intervals import read_intervals
+from ..readers.maf import MafRow
+from ..simulating.settings import UsageError
+from .blocks import Block, Reading, positions
+
+_FEATURE_TYPES = ("CDS",)
 
 
 class Regions:
+    """The intervals of one file."""
+
     def __init__(self, path: Path, feature_types: Sequence[str]) -> None:
         """Of a GFF, only the records of these types count."""
         self._path = path
+        self.is_gff = False
+        wanted = {kind.lower() for kind in feature_types}
         spans = defaultdict(list)
-        for contig, start, stop in _intervals(path, feature_types):
-            spans[contig].append((start, stop))
+        for interval in read_intervals(path):
+            self.is_gff |= interval.kind is not None
+            if interval.kind is None or interval.kind.lower() in wanted:
+                spans[interval.contig].append((interval.start, interval.stop))
         if not spans:
             raise InputError(
                 f"{path}: has no intervals (of a GFF, only {', '.join(feature_types)} count)"
@@ -29,26 +38,60 @@ class Regions:
         self._contigs_met: set[str] = set()
         self._matched = False
 
-    def cover(self, block: Block) -> Flags:
+    def cover(self, genome: str, row: MafRow) -> Flags:
         """Which columns lie inside. A contig may be named with or without its genome."""
-        self._contigs_met.add(block.contig or block.reference.source)
-        ends = self._ends.get(block.contig, self._ends.get(block.reference.source))
+        contig = row.source[len(genome) + 1 :]
+        self._contigs_met.add(contig or row.source)
+        ends = self._ends.get(contig, self._ends.get(row.source))
         if ends is None:
-            return np.zeros(block.cells.shape[1], np.bool_)
+            return np.zeros(len(row.text), np.bool_)
         self._matched = True
-        opened, closed = (np.searchsorted(side, block.positions(), side="right") for side in ends)
+        opened, closed = (np.searchsorted(side, positions(row), side="right") for side in ends)
         return np.asarray(opened > closed)
 
-    def check_matched(self) -> None:
+    def check_matched(self, genome: str) -> None:
         if self._contigs_met and not self._matched:
             raise InputError(
                 f"{self._path}: none of its contigs, such as {min(self._ends)!r}, is in the "
-                f"alignment's reference genome, which has, say, {min(self._contigs_met)!r}"
+                f"alignment's reference genome, {genome}, which has, say, "
+                f"{min(self._contigs_met)!r}. If they lie on another, name it with --reference"
             )
 
 
-def _intervals(path: Path, feature_types: Sequence[str]) -> Iterator[tuple[str, int, int]]:
-    if not gff_suffix(path):
-        return (interval[:3] for interval in read_bed(path))
-    wanted = {kind.lower() for kind in feature_types}
-    return ((r.contig, r.start, r.stop) for r in read_gff(path) if r.kind.lower() in wanted)
+class RegionFilter:
+    def __init__(
+        self, include: Sequence[Path], exclude: Sequence[Path], feature_types: Sequence[str]
+    ) -> None:
+        self._include, self._exclude = (
+            [Regions(path, feature_types or _FEATURE_TYPES) for path in paths]
+            for paths in (include, exclude)
+        )
+        self.files = self._include + self._exclude
+        if feature_types and not any(regions.is_gff for regions in self.files):
+            raise UsageError("--feature-type needs a GFF file in --include or --exclude")
+
+    def apply(self, blocks: Iterable[Block], reading: Reading) -> Iterator[tuple[Block, Flags]]:
+        """Each block, with the columns to leave out."""
+        unwanted = np.zeros(1, np.bool_)
+        for block in blocks:
+            genome = reading.region_genome
+            if genome is None or genome not in block.rows:
+                unwanted = np.full(block.width, unwanted[-1])  # as a gap does
+            else:
+                row = block.rows[genome]
+                outside = ~_cover(self._include, genome, row) & bool(self._include)
+                excluded = _cover(self._exclude, genome, row) & ~outside
+                unwanted = outside | excluded
+                if not block.flaw:
+                    reading.columns["outside the included regions"] += int(outside.sum())
+                    reading.columns["in excluded regions"] += int(excluded.sum())
+            yield block, unwanted
+        for regions in self.files:
+            regions.check_matched(str(reading.region_genome))
+
+
+def _cover(files: Sequence[Regions], genome: str, row: MafRow) -> Flags:
+    inside = np.zeros(len(row.text), np.bool_)
+    for regions in files:
+        inside |= regions.cover(genome, row)
+    return inside

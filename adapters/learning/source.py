@@ -11,25 +11,26 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from evolstm_plugin.data.ancestors import AncestorModel
-from evolstm_plugin.data.pairs import MISSING, Pair
-from evolstm_plugin.data.store import SPLITS, PairStore, Split
-from tree_sim.arrays import Bytes
+from evolstm_plugin.data.pairs import Pair
+from evolstm_plugin.data.store import SPLITS, PairStore
 from tree_sim.errors import InputError
 from tree_sim.streams import new_stream
 from tree_sim.tree import Tree
 
-from ..readers.gff import gff_suffix
-from ..readers.trees import read_trees
 from ..writers.newick import newick_text
-from .blocks import REGION, Block, Reading, read_blocks, region_size, split_chunks
-from .regions import Regions
+from .blocks import Reading, read_blocks
+from .clade import read_clade, relatives_of_tips, tip_names
+from .joins import Piece, joined, make_piece
+from .lost_indels import LostIndels, Relatives
+from .overlaps import Loci, without_overlaps
+from .regions import RegionFilter
+from .splits import REGION, Chunks, Splitter, region_size
 
 LONGEST_DEFAULT_BRANCH = 0.1
 _FITTED_CELLS = 2**24
-_FEATURE_TYPES = ("CDS",)
 
 Item = TypeVar("Item")
-Chunks = Iterator[tuple[Split, Bytes]]
+Files = Sequence[Path | str] | Path | str | None
 
 
 @dataclass(frozen=True)
@@ -42,9 +43,10 @@ class Source:
     tree: Path | str | None = None
     branches: Sequence[str] = ()
     reference: str | None = None
-    include: Path | str | None = None
-    exclude: Path | str | None = None
+    include: Files = None
+    exclude: Files = None
     feature_types: Sequence[str] = ()
+    allow_lost_indels: bool = False
 
     def __post_init__(self) -> None:
         for name in ("alignments", "branches", "feature_types"):
@@ -59,19 +61,21 @@ class Source:
             )
         if self.ancestor is not None and self.ancestor == self.descendant:
             raise InputError("the ancestor and the descendant must differ")
-        regions = [Path(path) for path in (self.include, self.exclude) if path]
-        if self.feature_types and not any(map(gff_suffix, regions)):
-            raise InputError("--feature-type needs a GFF file in --include or --exclude")
 
     @property
     def inputs(self) -> list[Path | str | None]:
-        return [*self.alignments, self.tree, self.include, self.exclude]
+        return [*self.alignments, self.tree, *_paths(self.include), *_paths(self.exclude)]
+
+
+def _paths(files: Files) -> list[Path]:
+    return [Path(file) for file in ([files] if isinstance(files, str | Path) else files or [])]
 
 
 class Prepared(NamedTuple):
     store: PairStore
     facts: dict[str, Any]  # for a model's card
     columns: Counter[str]  # how many were read, and how many dropped for each reason
+    notes: Sequence[str] = ()
 
     def usage(self) -> str:
         """How much of the data is used, and why the rest is not."""
@@ -85,33 +89,29 @@ class Prepared(NamedTuple):
                 f"Branch to {branch}: {counts['sites']:,} usable sites, length {length:.4f}."
             )
         lines.append(
-            "  Other sites are within 15 bases of a block's end, an N, a missing outgroup or an "
+            "  Other sites are within 15 bases of a break, an N, a missing outgroup or an "
             "indel of over 100 bases."
         )
         for split in SPLITS:
             counts = self.store.tally(split)
             kinds = ("sites", "substitutions", "insertions", "deletions")
             lines.append(f"{split.capitalize()}: {', '.join(f'{counts[k]:,} {k}' for k in kinds)}.")
-        return "\n".join(lines)
+        return "\n".join([*lines, *self.notes])
 
 
 def prepare(source: Source, folder: Path) -> Prepared:
-    paths = [Path(path) for path in source.alignments]
-    tree = _only_tree(source.tree) if source.tree else None
-    genomes = (
-        [tree.names[tip] for tip in tree.tips]
-        if tree
-        else [str(source.ancestor), str(source.descendant)]
-    )
-    reading = Reading(source.reference)
-    blocks = _in_regions(read_blocks(paths, genomes, reading), source, reading.columns)
-    first, blocks = _look_ahead(blocks, lambda block: block.reference.size, 20 * REGION)
-    region = region_size(sum(block.reference.size for block in first))
-    del first
-    chunks = split_chunks(blocks, region)
+    paths = _paths(source.alignments)
+    region_files = {"include": _paths(source.include), "exclude": _paths(source.exclude)}
+    regions = RegionFilter(region_files["include"], region_files["exclude"], source.feature_types)
+    tree, pruned = read_clade(source.tree, paths, source.branches) if source.tree else (None, [])
+    genomes = tip_names(tree) if tree else [str(source.ancestor), str(source.descendant)]
+    relatives = _usable_branches(tree, source.branches) if tree else {genomes[1]: ([0], [0])}
+    reading = Reading(genomes, source.reference, has_regions=bool(regions.files))
+    lost = LostIndels(genomes, relatives)
+    splitter, chunks = _read_chunks(paths, reading, regions, lost)
     store = PairStore(folder)
     if tree:
-        _add_inferred(store, chunks, tree, source.branches)
+        _add_inferred(store, chunks, tree, list(relatives), is_asked=bool(source.branches))
     else:
         for split, cells in chunks:
             store.add(split, {genomes[1]: Pair.from_rows(*cells)})
@@ -123,16 +123,40 @@ def prepare(source: Source, folder: Path) -> Prepared:
         "ancestors": f"inferred on {newick_text(tree)}"
         if tree
         else f"the rows of {source.ancestor}",
-        "split": f"by (start // {region}) % 10 in the reference: 0 test, 1 validation, else train",
+        "split": str(splitter),
         "reference": reading.reference,
-        "region_size": region,
+        "region_size": splitter.region,
         "regions": {
-            option: Path(path).name
-            for option, path in (("include", source.include), ("exclude", source.exclude))
-            if path
-        },
+            option: ", ".join(path.name for path in files)
+            for option, files in region_files.items()
+            if files
+        }
+        | ({"genome": reading.region_genome} if regions.files else {}),
     }
-    return Prepared(store, facts, reading.columns)
+    notes = list(_notes(pruned, reading, splitter))
+    notes += lost.judge(store, allow_any=source.allow_lost_indels)
+    return Prepared(store, facts, reading.columns, notes)
+
+
+def _read_chunks(
+    paths: Sequence[Path], reading: Reading, regions: RegionFilter, lost: LostIndels
+) -> tuple[Splitter, Chunks]:
+    loci = Loci()
+    blocks = regions.apply(without_overlaps(read_blocks(paths, reading), reading, loci), reading)
+    pieces: Iterator[Piece] = (make_piece(*block, reading) for block in blocks)
+    first, pieces = _look_ahead(pieces, lambda piece: piece.reference_bases, 20 * REGION)
+    splitter = Splitter(region_size(sum(piece.reference_bases for piece in first)), loci)
+    return splitter, splitter.chunks(joined(pieces, reading, lost))
+
+
+def _notes(pruned: Sequence[str], reading: Reading, splitter: Splitter) -> Iterator[str]:
+    if pruned:
+        more = f" and {len(pruned) - 20:,} more" if pruned[20:] else ""
+        yield f"Pruned from the tree, as no row belongs to them: {', '.join(pruned[:20])}{more}."
+    if reading.region_genome:
+        yield f"Regions are read on {reading.region_genome}; --reference names another genome."
+    if splitter.loci.share_names:
+        yield "Different sequences bear one name, so each is taken as a locus, and split as one."
 
 
 def _checksum(path: Path) -> str | None:
@@ -140,15 +164,6 @@ def _checksum(path: Path) -> str | None:
         return None
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def _only_tree(source: Path | str) -> Tree:
-    trees = read_trees(source, require_lengths=False)
-    if len(trees) > 1:
-        raise InputError(f"{source}: holds {len(trees)} trees, but ancestors are inferred on one")
-    if len(trees[0].tips) < 3:
-        raise InputError(f"{source}: inferring an ancestor takes three tips: two, and an outgroup")
-    return trees[0]
 
 
 def _look_ahead(
@@ -164,32 +179,19 @@ def _look_ahead(
     return first, chain(first, items)
 
 
-def _in_regions(blocks: Iterator[Block], source: Source, columns: Counter[str]) -> Iterator[Block]:
-    filters = [
-        (Regions(Path(path), source.feature_types or _FEATURE_TYPES), drop_inside, reason)
-        for path, drop_inside, reason in (
-            (source.include, False, "outside the included regions"),
-            (source.exclude, True, "in excluded regions"),
-        )
-        if path
-    ]
-    for block in blocks:
-        for regions, drop_inside, reason in filters:
-            dropped = (regions.cover(block) == drop_inside) & (block.cells != MISSING).any(axis=0)
-            block.cells[:, dropped] = MISSING
-            columns[reason] += int(dropped.sum())
-        yield block
-    for regions, _, _ in filters:
-        regions.check_matched()
-
-
-def _add_inferred(store: PairStore, chunks: Chunks, tree: Tree, names: Sequence[str]) -> None:
-    with_outgroup = _tips_with_outgroup(tree)
-    if unusable := [name for name in names if name not in with_outgroup]:
+def _usable_branches(tree: Tree, asked: Sequence[str]) -> dict[str, Relatives]:
+    relatives = relatives_of_tips(tree)
+    if unusable := [name for name in asked if name not in relatives]:
         raise InputError(
             f"cannot train on a branch to {unusable[0]!r}: the tips that have a sister and an "
-            f"outgroup are {', '.join(with_outgroup)}"
+            f"outgroup are {', '.join(relatives)}"
         )
+    return {name: relatives[name] for name in asked or relatives}
+
+
+def _add_inferred(
+    store: PairStore, chunks: Chunks, tree: Tree, names: Sequence[str], *, is_asked: bool
+) -> None:
     first, chunks = _look_ahead(
         chunks, lambda chunk: chunk[1].shape[1] * (chunk[0] == "train"), _FITTED_CELLS // len(tree)
     )
@@ -199,10 +201,12 @@ def _add_inferred(store: PairStore, chunks: Chunks, tree: Tree, names: Sequence[
     sample = [cells for split, cells in first if split == "train"] or [first[0][1]]
     model = AncestorModel(tree, np.hstack(sample), stream)
     del first, sample
-    short = [
-        name for name, tip in with_outgroup.items() if model.lengths[tip] <= LONGEST_DEFAULT_BRANCH
-    ]
-    chosen = {name: with_outgroup[name] for name in names or short}
+    tips = {name: tree.names.index(name) for name in names}
+    chosen = {
+        name: tip
+        for name, tip in tips.items()
+        if is_asked or model.lengths[tip] <= LONGEST_DEFAULT_BRANCH
+    }
     if not chosen:
         raise InputError(
             f"every tip's branch is longer than {LONGEST_DEFAULT_BRANCH}, where repeat hits hide "
@@ -215,15 +219,3 @@ def _add_inferred(store: PairStore, chunks: Chunks, tree: Tree, names: Sequence[
             for (name, tip), parent in zip(chosen.items(), parents, strict=True)
         }
         store.add(split, pairs)
-
-
-def _tips_with_outgroup(tree: Tree) -> dict[str, int]:
-    tips = {}
-    for tip in tree.tips:
-        parent = tree.parents[tip]
-        has_outside = any(
-            other not in tree.clade(parent) for other in (tree.tips[0], tree.tips[-1])
-        )
-        if len(tree.children[parent]) + has_outside >= 3:
-            tips[tree.names[tip]] = tip
-    return tips

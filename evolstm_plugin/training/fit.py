@@ -1,5 +1,6 @@
 """Fit a model of any architecture to the training split."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
@@ -81,13 +82,22 @@ def _finish_centred(weights: Arrays, radius: int, store: PairStore) -> None:
 
 def _check_enough_data(store: PairStore) -> None:
     for split in SPLITS[:2]:
-        counts = store.tally(split)
-        mutations = counts.total() - counts["sites"]
-        if mutations < FEWEST_MUTATIONS[split]:
+        counts, everywhere = store.tally(split), store.tally(*SPLITS)
+        if not counts["sites"] and _mutations(everywhere) >= sum(FEWEST_MUTATIONS.values()):
             raise InputError(
-                f"too few mutations to learn from: the {split} split has {mutations:,} in "
+                f"none of the {everywhere['sites']:,} usable sites is in the {split} split: they "
+                "lie in too few regions or loci, each of which goes whole to one split. Give "
+                "alignments from more places"
+            )
+        if _mutations(counts) < FEWEST_MUTATIONS[split]:
+            raise InputError(
+                f"too few mutations to learn from: the {split} split has {_mutations(counts):,} in "
                 f"{counts['sites']:,} usable sites, and needs at least {FEWEST_MUTATIONS[split]:,}"
             )
+
+
+def _mutations(counts: Counter[str]) -> int:
+    return counts.total() - counts["sites"]
 
 
 def _training_sites(store: PairStore) -> Iterator[Sites]:

@@ -4,6 +4,8 @@ import gzip
 import json
 import os
 import re
+import subprocess
+import sys
 import threading
 import zipfile
 from pathlib import Path
@@ -39,21 +41,22 @@ class Planted(StepModel):
 
     longest_step = 1
 
-    def __init__(self, reach):
-        self.reach = reach
+    def __init__(self, reach, indels):
+        self.reach, self.indels = reach, indels
 
     def propose(self, sequence, step, rng):
         hot = (np.roll(sequence, self.reach) == 2) & (np.roll(sequence, -self.reach) == 1)
         for site in np.flatnonzero(rng.random(len(sequence)) < RATE * np.where(hot, BOOST, 1)):
             yield Substitution(site, (sequence[site] + rng.integers(1, 4)) % 4)
-        for site in rng.integers(len(sequence), size=len(sequence) // 2000):
+        for site in rng.integers(len(sequence), size=self.indels * len(sequence) // 2000):
             yield Deletion(site, 2) if site % 2 else Insertion(site, rng.integers(4, size=4))
 
 
-def maf_text(length, reach=2):
+def maf_text(length, reach=2, indels=True):
+    model = Planted(reach, indels)
     root = [Contig("c", uniform_dna(length))]
     simulation = Simulation(
-        TREE, root, Planted(reach), 1, range(1, 5), raw_lengths=True, segment_length=2000
+        TREE, root, model, 1, range(1, 5), raw_lengths=True, segment_length=2000
     )
     lines, starts = ["##maf version=1"], np.zeros(4, int)
     for segment in simulation.run():
@@ -298,6 +301,43 @@ def test_bad_requests_get_one_message_and_leave_nothing(
     assert code == status
     assert re.search(message, errors)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["regions.bed", "x.maf"]
+
+
+@pytest.mark.parametrize(
+    ("backend", "hidden", "cause"),
+    [
+        ("tensorflow", "keras", "keras"),
+        ("tensorflow", "tensorflow", "tensorflow"),
+        ("jax", "jax", "jax"),
+        ("theano", "theano", "theano"),
+    ],
+)
+def test_a_missing_backend_gets_the_install_hint(tmp_path, backend, hidden, cause):
+    program = (
+        f"import sys; sys.modules[{hidden!r}] = None; "
+        "from evolstm_adapters.cli.main import main; main(sys.argv[1:])"
+    )
+    done = subprocess.run(
+        [sys.executable, "-c", program, "train", "x.maf", *PAIR, "--out", "model"],
+        cwd=tmp_path,
+        env=os.environ | {"KERAS_BACKEND": backend},
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    assert done.returncode == 1
+    assert re.search(rf"backend \(.*{cause}.*pip install '\.\[train\]'", done.stderr)
+    assert "Traceback" not in done.stderr
+
+
+def test_data_without_indels_trains_and_says_so(tmp_path):
+    (tmp_path / "x.maf").write_text(maf_text(150_000, indels=False))
+    said = []
+    source = Source(tmp_path / "x.maf", "anc", "a")
+    model = train(source, tmp_path / "model", say=said.append, epochs=2, **SMALL)
+    assert "no insertions" in said[0]
+    assert "no deletions" in said[0]
+    assert model.unit_length == pytest.approx(UNIT, rel=0.1)
 
 
 def rewritten(table, path, change):
