@@ -1,6 +1,5 @@
 """Learn a model from alignments, and save it."""
 
-import os
 from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -9,6 +8,7 @@ from typing import Any
 from evolstm_plugin.learned import LearnedModel
 from evolstm_plugin.model_file import load_model_file, save_model_file
 from evolstm_plugin.settings import NETWORKS, Settings, make_settings
+from evolstm_plugin.training.backend import require_keras
 from evolstm_plugin.training.fit import fit_model
 from tree_sim.errors import InputError
 
@@ -17,7 +17,6 @@ from ..simulating.settings import UsageError
 from .source import Source, prepare
 
 _NETWORK_OPTIONS = ("preset", "units", "width", "learning_rate", "batch", "epochs", "patience")
-_TRAINING_BACKENDS = ("tensorflow", "jax", "torch")
 
 
 def train(
@@ -36,7 +35,7 @@ def train(
     """
     out, settings = Path(out), _settings(options)
     if settings.architecture in NETWORKS:
-        _require_keras()
+        require_keras()
     checkpoint = out.parent / f"{out.name}.checkpoint"
 
     def report(epochs: float, losses: list[float]) -> None:
@@ -69,21 +68,3 @@ def _settings(options: dict[str, Any]) -> Settings:
         if options.get(name) is not None and settings.architecture not in NETWORKS:
             raise UsageError(f"--{name.replace('_', '-')} is for networks, not for a table")
     return settings
-
-
-def _require_keras() -> None:
-    """Only importing Keras tells which backend it is set to, and whether that is installed."""
-    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
-    try:
-        import keras
-    except (ImportError, ValueError) as error:
-        cause = str(error)
-    else:
-        if keras.backend.backend() in _TRAINING_BACKENDS:
-            return
-        cause = f"its {keras.backend.backend()} backend cannot train"
-    raise InputError(
-        f"training a network needs Keras and a backend ({cause}): in EvoLSTM's source folder, run "
-        "pip install '.[train]', which installs Keras and TensorFlow. KERAS_BACKEND chooses "
-        f"among {', '.join(_TRAINING_BACKENDS)}"
-    )
