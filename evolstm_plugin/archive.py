@@ -14,7 +14,7 @@ from tree_sim.errors import InputError
 
 Arrays = dict[str, NDArray[Any]]
 
-FORMAT, FORMAT_VERSION = "evolstm-model", 1
+FORMAT, FORMAT_VERSION = "evolstm-model", 2
 _HEADER = "header.json"
 _MOST_BYTES = 2**32
 

@@ -8,7 +8,6 @@ train() {
 }
 folder=$1
 mkdir -p "$folder"
-for context in 1 5 7 9 11 15; do train smoothed-table $context; done
-for architecture in table bilstm seq2seq; do
+for architecture in smoothed-table table bilstm seq2seq; do
     for context in 1 5 11 15; do train $architecture $context; done
 done

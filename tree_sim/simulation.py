@@ -125,7 +125,7 @@ class Simulation:
             inserted += size * gained * length * math.expm1(growth) / growth
             if sizes[-1] > MOST_BASES or inserted > MOST_IDS:
                 raise InputError(
-                    f"the model inserts {gained:,.3g} bases and deletes {lost:,.3g} for each "
+                    f"the model inserts {gained:,.1f} bases and deletes {lost:,.1f} for each "
                     f"substitution, so the alignment would grow out of bounds on the way to "
                     f"{self.tree.names[node]!r}; lower the rate or the lengths of insertions"
                 )

@@ -42,7 +42,9 @@ AcceptColumn = Annotated[
     str | None, value("N", "The column of annots.bed that holds accept probabilities; 0 for none.")
 ]
 KeepFrame = Annotated[bool | None, switch("Indels keep each CDS in frame. Default: on.")]
-LongBranches = Annotated[bool | None, switch("Accept lengths that look like millions of years.")]
+LongBranches = Annotated[
+    bool | None, switch("Accept lengths that look like times or counts of mutations.")
+]
 Threads = Annotated[str | None, value("N", "Default: all cores.", "--maxThreads", "--threads")]
 Overwrite = Annotated[bool | None, switch("Replace an earlier run's files.")]
 Quiet = Annotated[bool, typer.Option("--quiet", help="No progress bar or summary.")]
@@ -90,6 +92,7 @@ def run(
     accept_column: AcceptColumn = None,
     keep_frame: KeepFrame = None,
     allow_long_branches: LongBranches = None,
+    negative_as_zero: Annotated[bool | None, switch("Take negative branch lengths as 0.")] = None,
     threads: Threads = None,
     overwrite: Overwrite = None,
     quiet: Quiet = False,
@@ -113,6 +116,7 @@ def run(
             step_length=step_length or 0.001,
             command=shlex.join(sys.argv),
             config=config,
+            negative_as_zero=negative_as_zero,
             progress=progress,
             **_settings(context),
         )

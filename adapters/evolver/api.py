@@ -43,7 +43,7 @@ def run(
     """Simulate a whole tree into evolverSimControl's layout."""
     started, out = time.time(), out_dir.resolve()
     root, parameters = read_folder(root_dir), _read_parameters(params_dir)
-    trees = read_trees(newick)
+    trees = read_trees(newick, negative_as_zero=bool(settings.get("negative_as_zero")))
     if len(trees) > 1:
         raise InputError(f"--inputNewick holds {len(trees)} trees, but a run takes one")
     if (root_dir / "aln.rev").exists():

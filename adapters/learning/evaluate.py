@@ -7,6 +7,7 @@ from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 from evolstm_plugin.data.pairs import Sites
+from evolstm_plugin.data.sketch import overlaps
 from evolstm_plugin.data.store import SPLITS, PairStore, Split
 from evolstm_plugin.evaluation.divergence import classical_predictor, learned_predictor
 from evolstm_plugin.evaluation.likelihood import block_losses, ratio_interval
@@ -124,13 +125,13 @@ def _choose_split(asked: str | None, prepared: Prepared, models: dict[str, Mutat
     trained = {
         name: model.card["data"]
         for name, model in models.items()
-        if isinstance(model, LearnedModel) and _shares_a_file(model.card["data"], here)
+        if isinstance(model, LearnedModel) and _was_trained_on(model, prepared)
     }
     split = asked or ("test" if trained else "all")
     for name, then in trained.items():
         for key, advice in (
             ("reference", f"pass --reference {then['reference']}"),
-            ("region_size", "give the files and genomes that it was trained on"),
+            ("split", "give the files and genomes that it was trained on"),
         ):
             if split != "all" and then[key] != here[key]:
                 raise InputError(
@@ -140,10 +141,12 @@ def _choose_split(asked: str | None, prepared: Prepared, models: dict[str, Mutat
     return split
 
 
-def _shares_a_file(then: dict[str, Any], here: dict[str, Any]) -> bool:
-    """By the rows' checksum, so that an unpacked copy counts too."""
-    trained_on = {file["rows_sha256"] for file in then["files"]}
-    return any(file["rows_sha256"] in trained_on for file in here["files"])
+def _was_trained_on(model: LearnedModel, data: Prepared) -> bool:
+    """By the checksum of a file's rows or, if it was cut, filtered or merged, by its mutations."""
+    files = {file["rows_sha256"] for file in model.card["data"]["files"]}
+    if any(file["rows_sha256"] in files for file in data.facts["files"]):
+        return True
+    return "sketch" in model.arrays and overlaps(model.arrays["sketch"], data.store.sites(*SPLITS))
 
 
 def _score(model: MutationModel, data: HeldOut) -> dict[str, Any]:

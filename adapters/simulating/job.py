@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from tree_sim.alignment import AlignedSegment
+from tree_sim.calibration import Calibration
 from tree_sim.constraints import RateVariation
 from tree_sim.engine.lineage import ACCEPTED
 from tree_sim.errors import InputError
@@ -24,7 +25,6 @@ from ..executors import open_executor, thread_count
 from ..names import safe_names
 from ..readers.config import unknown
 from ..readers.fasta import read_root
-from ..readers.gff import gff_suffix
 from ..readers.trees import read_trees
 from ..results import AlignedContig, Result, SpooledSegment
 from ..spool import Spool
@@ -93,7 +93,7 @@ class Job:
         )
         lengths = dict(zip(self.contig_names, self._root_lengths, strict=True))
         self.annotations = [read_features(path, lengths) for path in settings.annotations]
-        root = self._constrained_root(self.annotations)
+        root, calibration = self._constrained_root(self.annotations), Calibration()
         self.simulations = [
             Simulation(
                 tree=tree,
@@ -106,6 +106,7 @@ class Job:
                 rate_variation=variation,
                 raw_lengths=settings.raw_lengths,
                 log_events=any(FORMATS[name].needs_events for name in settings.format),
+                calibration=calibration,
             )
             for index, tree in enumerate(trees)
         ]
@@ -228,7 +229,7 @@ def note_renamed(given: Iterable[str], written: Iterable[str]) -> None:
 def _check_together(settings: Settings) -> None:
     if settings.annotations and settings.root is None:
         raise UsageError("annotations describe a given root: pass --root FASTA, and not --length")
-    if settings.accept_column and all(map(gff_suffix, settings.annotations)):
+    if settings.accept_column and not settings.annotations:
         raise UsageError("--accept-column is for a BED file, and none is among the --annotations")
 
 

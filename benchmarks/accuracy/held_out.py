@@ -9,6 +9,7 @@ from evolstm_plugin.evaluation import comparison
 from evolstm_plugin.evaluation.likelihood import block_losses, ratio_interval
 from evolstm_plugin.evaluation.profile import MUTATIONS, SUBSTITUTIONS, Profile, one_by_one
 from evolstm_plugin.model_file import load_model_file
+from evolstm_plugin.paper.table import context_free_model
 from evolstm_plugin.shipped import paper, primates
 
 REPEATS = 100
@@ -21,7 +22,9 @@ def context_gain(data: HeldOut, baselines: Path) -> None:
     smoothed = [name for name in models if name.startswith("smoothed-table")]
     best = min(smoothed, key=lambda name: models[name].card["training"]["validation_loss"])
     losses = {name: block_losses(model, data.store, *data.splits) for name, model in models.items()}
-    gains = {name: losses["smoothed-table-1"].nats - each.nats for name, each in losses.items()}
+    plain = context_free_model(lambda: (s for _, s in data.store.both_strands("train", "counting")))
+    losses["without context"] = block_losses(plain, data.store, *data.splits)
+    gains = {name: losses["without context"].nats - each.nats for name, each in losses.items()}
     print(f"{losses[best].site_count:,} sites; the best smoothed table on validation is {best}.\n")
     print("| model | nats a site | gain ÷ the best table's | 95% interval |\n|---|---|---|---|")
     for name, gain in gains.items():

@@ -7,6 +7,7 @@ from tempfile import TemporaryDirectory, mkdtemp
 
 import held_out
 import lengths
+import ranking
 import simulations
 
 from evolstm_adapters.learning.evaluate import HeldOut
@@ -14,6 +15,7 @@ from evolstm_adapters.learning.source import Source, prepare
 from evolstm_plugin.evaluation.simulated import ancestral_contigs
 
 FAST_MODELS = ["evolstm", "evolstm-zymoseptoria", "jc69", "hky", "gtr"]
+MODELS = [*FAST_MODELS, "evolstm-paper"]
 
 
 def main() -> None:
@@ -42,9 +44,10 @@ def main() -> None:
             "long": lambda: simulations.long_branches(roots),
             "lengths": lambda: lengths.single_branches(roots, FAST_MODELS),
             "paper-lengths": lambda: lengths.single_branches(roots, ["evolstm-paper"]),
-            "clades": lambda: lengths.across_clades(roots, [*FAST_MODELS, "evolstm-paper"]),
-            "selection": lambda: lengths.under_selection(roots, [*FAST_MODELS, "evolstm-paper"]),
+            "clades": lambda: lengths.across_clades(roots, MODELS),
+            "selection": lambda: lengths.under_selection(roots, MODELS),
             "clusters": lambda: simulations.clusters(roots),
+            "ranking": lambda: ranking.rankings(roots, MODELS),
             "positions": lambda: simulations.positions(roots),
             "ancestors": lambda: simulations.inferred_ancestors(roots),
         }

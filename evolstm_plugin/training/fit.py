@@ -16,6 +16,7 @@ from ..archive import Arrays
 from ..centred.features import NUDGE_RADIUS
 from ..centred.tables import find_bounds
 from ..data.pairs import Sites
+from ..data.sketch import sketch
 from ..data.store import SPLITS, PairStore
 from ..evaluation.likelihood import block_losses
 from ..learned import LearnedModel
@@ -47,6 +48,7 @@ def fit_model(
         arrays, training = fit.best_weights, {"validation_losses": fit.losses}
     if settings.architecture == "centred":
         _finish_centred(arrays, settings.context // 2, store)
+    arrays["sketch"] = sketch(_training_sites(store))
     arrays["background"] = _fit_background(store)
     arrays["insertion_weights"], arrays["repeat_factors"] = fit_long_insertions(
         _training_sites(store)
@@ -61,6 +63,8 @@ def fit_model(
         "training": training,
     }
     model = make_model(card, arrays)
+    if settings.architecture == "smoothed-table":
+        training["validation_loss"] = block_losses(model, store, "validation").cross_entropy
     if store.chunks("test"):
         plain = table.context_free_model(lambda: _training_sites(store))
         losses = block_losses(model, store, "test")
@@ -125,7 +129,9 @@ def _fit_table(store: PairStore, settings: Settings) -> tuple[Arrays, dict[str, 
         for smoothing in _SMOOTHINGS
     ]
     best = _SMOOTHINGS[np.argmin(losses)]
-    return trie | {"smoothing": np.array(best)}, {"smoothing": best, "validation_loss": min(losses)}
+    trie["smoothing"] = np.array(best)
+    factors = table.fit_history(trie, settings.context, lambda: _training_sites(store))
+    return trie | {"history_factors": factors}, {"smoothing": best}
 
 
 def _fit_background(store: PairStore) -> Floats:

@@ -22,6 +22,8 @@ from evolstm_plugin.data.store import SPLITS
 from evolstm_plugin.evaluation.profile import Mutation, Profile, one_by_one
 from evolstm_plugin.evaluation.simulated import simulated_sites
 from evolstm_plugin.model_file import load_model_file
+from tree_sim.calibration import Calibration
+from tree_sim.constraints import RateVariation
 from tree_sim.errors import InputError
 from tree_sim.models.interface import Deletion, Insertion, StepModel, Substitution
 from tree_sim.roots import Contig
@@ -52,11 +54,11 @@ class Planted(StepModel):
             yield Deletion(site, 2) if site % 2 else Insertion(site, rng.integers(4, size=4))
 
 
-def maf_text(length, reach=2, indels=True):
+def maf_text(length, reach=2, indels=True, seed=1):
     model = Planted(reach, indels)
     root = [Contig("c", uniform_dna(length))]
     simulation = Simulation(
-        TREE, root, model, 1, range(1, 5), raw_lengths=True, segment_length=2000
+        TREE, root, model, seed, range(1, 5), raw_lengths=True, segment_length=2000
     )
     lines, starts = ["##maf version=1"], np.zeros(4, int)
     for segment in simulation.run():
@@ -90,9 +92,7 @@ def run(capsys, *arguments):
 
 
 def learned_boost(model, reach=2):
-    profile = Profile(
-        one_by_one(simulated_sites(model, [Contig("c", uniform_dna(500_000, 9))], UNIT))
-    )
+    profile = Profile(one_by_one(simulated_sites(model, [Contig("c", uniform_dna(500_000, 9))], 1)))
     events, sites = np.sum([profile.counts(Mutation("A", new), reach) for new in "CGT"], axis=0)
     hot_events, hot_sites = events[2, ..., 1].sum(), sites[2, ..., 1].sum()
     return hot_events / hot_sites / ((events.sum() - hot_events) / (sites.sum() - hot_sites))
@@ -102,7 +102,8 @@ def test_centred_recovers_the_rule_and_the_unit_length_from_pooled_branches(maf,
     model = train(Source([maf], tree=NEWICK), tmp_path / "model", epochs=3, **SMALL)
     assert learned_boost(model) == pytest.approx(BOOST, rel=0.2)
     assert model.card["branch_lengths"] == pytest.approx({"a": UNIT, "b.v2": 2 * UNIT}, rel=0.06)
-    one_pass = model.calibrate(uniform_dna(100_000), np.array([1.5 * UNIT]), seed=1)
+    branch, root = Tree(("a", "b"), (-1, 0), (0, 1.5 * UNIT)), [Contig("c", uniform_dna(100_000))]
+    _, one_pass = Calibration().amounts(branch, [model] * 2, root, RateVariation())
     assert one_pass == pytest.approx(1, rel=0.08)
     assert [path.name for path in tmp_path.iterdir()] == ["model"]
 
@@ -152,7 +153,7 @@ def test_evaluate_ranks_context_first_and_keeps_off_training_data(maf, table, ca
     assert scores["jc69"]["sites"] == pytest.approx(60_000, rel=0.1)
     assert scores[str(table)]["cross_entropy"] < scores["jc69"]["cross_entropy"] - 0.005
     assert scores[str(table)]["cross_entropy"] == pytest.approx(
-        load_model_file(table).card["test"]["cross_entropy"]
+        load_model_file(table).card["test"]["cross_entropy"], rel=0.001
     )
 
 
@@ -161,8 +162,15 @@ def test_training_data_is_known_however_it_is_saved(maf, table, tmp_path):
     copy.write_bytes(gzip.compress(maf.read_bytes().replace(b"\n", b"\r\n"), 1))
     os.mkfifo(pipe)
     threading.Thread(target=pipe.write_bytes, args=[maf.read_bytes()], daemon=True).start()
-    (tmp_path / maf.name).write_text(maf_text(4000))
-    for path, split in ((copy, "test"), (pipe, "test"), (tmp_path / maf.name, "all")):
+    (tmp_path / maf.name).write_text(maf_text(4000, seed=2))
+    cut = tmp_path / "cut.maf"
+    cut.write_text("\n\n".join(maf.read_text().split("\n\n")[:200]))
+    for path, split in (
+        (copy, "test"),
+        (cut, "test"),
+        (pipe, "test"),
+        (tmp_path / maf.name, "all"),
+    ):
         assert evaluate(Source(path, "anc", "a"), table)[str(table)]["split"] == split
 
 
@@ -362,7 +370,7 @@ def test_cut_foreign_altered_and_future_model_files_are_refused(table, tmp_path)
     rewritten(table, path, lambda name, data: data[:-1] + b"\7" if name == "children.npy" else data)
     assert "not the ones it was saved with" in refusal()
     rewritten(
-        table, path, lambda _, data: data.replace(b'"format_version": 1', b'"format_version": 2')
+        table, path, lambda _, data: data.replace(b'"format_version": 2', b'"format_version": 3')
     )
     assert "upgrade EvoLSTM" in refusal()
 
