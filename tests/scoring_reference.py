@@ -12,7 +12,7 @@ def on_strand(sequence, strand):
     return sequence if strand == "+" else sequence.translate(_COMPLEMENT)[::-1]
 
 
-def columns(blocks):
+def listed_columns(blocks):
     found = []
     for block in blocks:
         new = [[] for _ in block[0][4]]
@@ -20,8 +20,12 @@ def columns(blocks):
             filled = [column for column, letter in zip(new, text, strict=True) if letter != "-"]
             for along, column in enumerate(filled, start):
                 column.append((name, along if strand == "+" else size - 1 - along))
-        found += [frozenset(column) for column in new]
+        found += new
     return found
+
+
+def columns(blocks):
+    return [frozenset(column) for column in listed_columns(blocks)]
 
 
 def pairs(blocks):
@@ -100,3 +104,26 @@ def random_block(sequences, rng, rows=None):
         pieces.append(on_strand(sequences[name], strand)[start : rng.randint(start + 1, size)])
     texts = gapped_at_random(pieces, 2, rng)
     return [(*head, text) for head, text in zip(heads, texts, strict=True)]
+
+
+def off_target(true, predicted, reach):
+    """The predicted pairs with no true pair, nor any base and itself, in reach in both bases."""
+
+    def near(one, other):
+        return one[0] == other[0] and abs(one[1] - other[1]) <= reach
+
+    anchors = true | {pair[::-1] for pair in true}
+    anchors |= {
+        ((name, at),) * 2 for (name, last), _ in predicted for at in range(last + reach + 1)
+    }
+    return {(x, y) for x, y in predicted if not any(near(x, a) and near(y, b) for a, b in anchors)}
+
+
+def comparator_tests(own, other):
+    """mafComparator's pairs of the first blocks, and those of them that pass in the second."""
+    shared = {row[0] for b in own for row in b} & {row[0] for b in other for row in b}
+    own, other = ([[row for row in b if row[0] in shared] for b in each] for each in (own, other))
+    own, other = ([block for block in each if len(block) > 1] for each in (own, other))
+    tests = {pair for column in listed_columns(own) for pair in combinations(sorted(column), 2)}
+    targets = columns(other)
+    return tests, {pair for pair in tests if any(column.issuperset(pair) for column in targets)}

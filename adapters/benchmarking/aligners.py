@@ -22,13 +22,15 @@ class Aligner:
     """Commands that run in turn in an empty folder, and the file that then holds the alignment.
 
     Without a file, the last command's standard output is the alignment. With `replicates`, a slow
-    aligner runs on only the first so many.
+    aligner runs on only the first so many. `version` is a command whose output tells its versions
+    apart.
     """
 
     name: str
     commands: tuple[Command, ...]
     result: str | None = None
     replicates: int | None = None
+    version: Command | None = None
 
     def __post_init__(self) -> None:
         for word in self._words:
@@ -69,7 +71,7 @@ def _preset(name: str, *commands: str, result: str | None = None) -> tuple[str, 
     return name, Aligner(name, tuple(tuple(shlex.split(command)) for command in commands), result)
 
 
-#: Each program's own defaults for DNA, on one thread.
+#: Each program's own defaults for DNA, on one thread. LASTZ is told to score R or Y as it does N.
 PRESETS = dict(
     [
         _preset("mafft", "mafft --auto --nuc --quiet {input}"),
@@ -78,7 +80,7 @@ PRESETS = dict(
         _preset("clustalo", "clustalo -i {input} -o {output} --seqtype DNA --threads 1"),
         _preset("prank", "prank -d={input} -o={output} -DNA -once", result="{output}.best.fas"),
         _preset("minimap2", "minimap2 -c -t 1 {target} {query}"),
-        _preset("lastz", "lastz {target}[multiple] {query} --format=maf"),
+        _preset("lastz", "lastz {target}[multiple] {query} --format=maf --ambiguous=iupac,100"),
         _preset("last", "lastdb index {target}", "lastal --split index {query}"),
     ]
 )

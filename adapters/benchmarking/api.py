@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Callable, Generator, Iterator
-from concurrent.futures import FIRST_COMPLETED, Future, wait
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
 from contextlib import closing
 from pathlib import Path
 from threading import Event
@@ -16,6 +16,7 @@ from ..outputs import staged_file, staged_folder, write_record
 from .aligners import Aligner
 from .config import Config, read_benchmark
 from .datasets import Case, Dataset, Plan, digest
+from .programs import checksums, differing
 from .report import render_report
 from .table import Journal, Run, write_table
 from .trial import Outcome, Trial, fasta_text, run_trial
@@ -52,11 +53,13 @@ def benchmark(
     with staged_folder(out, overwrite=True, record=_RECORD) as stage:
         journal = _open_journal(out, stage, tasks, chosen.shared.overwrite)
         waiting = [task for task in tasks if not _is_settled(journal.runs.get(task.key), chosen)]
-        with closing(_run_tasks(waiting, plan, chosen, out)) as finished:
-            for done, (key, run) in enumerate(finished, start=1):
-                journal.add(key, run)
-                if progress:
-                    progress(1 - (len(waiting) - done) / len(tasks))
+        with open_executor(chosen.shared.threads, chosen.shared.scheduler) as (executor, workers):
+            _check_versions(journal, chosen, executor)
+            with closing(_run_tasks(waiting, plan, chosen, executor, workers)) as finished:
+                for done, (key, run) in enumerate(finished, start=1):
+                    journal.add(key, run)
+                    if progress:
+                        progress(1 - (len(waiting) - done) / len(tasks))
         runs = [journal.runs[task.key] for task in tasks]
         commands = {a.name: "; ".join(map(shlex.join, a.commands)) for a in chosen.aligners}
         shared = {**plan.description, "reference": plan.reference, "timeout": chosen.timeout}
@@ -89,19 +92,36 @@ def _open_journal(out: Path, stage: Path, tasks: list[_Task], overwrite: bool) -
     return journal
 
 
+def _check_versions(journal: Journal, config: Config, executor: Executor) -> None:
+    """Where the aligners run, which on a cluster is not here."""
+    for aligner in config.aligners:
+        own = [run for run in journal.runs.values() if run.aligner == aligner.name]
+        if kept := [run for run in own if _is_settled(run, config)]:
+            now = executor.submit(checksums, aligner).result()
+            if changed := {name for run in kept for name in differing(run.programs, now)}:
+                raise InputError(
+                    f"{config.shared.out}: holds runs of another version of {aligner.name} "
+                    f"({', '.join(sorted(changed))} changed); choose another folder, or pass "
+                    "--overwrite to start afresh"
+                )
+
+
 def _is_settled(run: Run | None, config: Config) -> bool:
-    """A failure is tried again, unless it would only use up the same time again."""
+    """A failure is tried again, unless it would only use up the same time again.
+
+    So is a run by an unknown version of its aligner.
+    """
     if run is not None and run.status == "timeout":
         return (run.wall_seconds or 0) >= config.timeout
-    return run is not None and run.status == "ok"
+    return run is not None and run.status == "ok" and bool(run.programs)
 
 
 def _run_tasks(
-    tasks: list[_Task], plan: Plan, config: Config, out: Path
+    tasks: list[_Task], plan: Plan, config: Config, executor: Executor, workers: int
 ) -> Generator[tuple[str, Run], None, None]:
     """Simulate here, a little ahead of the workers that align and score."""
-    if not tasks:
-        return
+    out = config.shared.out
+    assert out is not None
     pending: dict[Future[tuple[Outcome, dict[str, bytes]]], tuple[_Task, Dataset]] = {}
     stop = None if config.shared.scheduler else Event()
     names = [aligner.name for aligner in config.aligners]
@@ -115,27 +135,26 @@ def _run_tasks(
                 outcome["files"] = f"files/{case.key}"
                 _keep_files(out / outcome["files"], dataset, folders[aligner.name], outputs)
             place = {n: getattr(case, n) for n in ("model", "scale", "replicate", "root")}
-            yield key, Run(aligner=aligner.name, **place | dataset.facts | outcome)
+            facts = dataset.facts[_reference(aligner, plan)]
+            yield key, Run(aligner=aligner.name, **place | facts | outcome)
 
-    with open_executor(config.shared.threads, config.shared.scheduler) as (executor, workers):
-        try:
-            case = None
-            for task in tasks:
-                if task.case is not case:
-                    case, dataset = task.case, task.case.simulate(config.unmask)
-                trial = Trial(
-                    dataset, task.aligner, plan.reference, config.timeout, config.keep_files
-                )
-                pending[executor.submit(run_trial, trial, stop)] = task, dataset
-                while len(pending) > 2 * workers or any(future.done() for future in pending):
-                    yield from collect()
-            while pending:
+    try:
+        case = None
+        for task in tasks:
+            if task.case is not case:
+                case, dataset = task.case, task.case.simulate(config.unmask, plan.reference)
+            reference = _reference(task.aligner, plan)
+            trial = Trial(dataset, task.aligner, reference, config.timeout, config.keep_files)
+            pending[executor.submit(run_trial, trial, stop)] = task, dataset
+            while len(pending) > 2 * workers or any(future.done() for future in pending):
                 yield from collect()
-        finally:
-            for future in pending:
-                future.cancel()
-            if stop:
-                stop.set()
+        while pending:
+            yield from collect()
+    finally:
+        for future in pending:
+            future.cancel()
+        if stop:
+            stop.set()
 
 
 def _keep_files(folder: Path, dataset: Dataset, aligner: str, outputs: dict[str, bytes]) -> None:

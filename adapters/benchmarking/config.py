@@ -148,6 +148,7 @@ def _aligner(value: Any, folder: Path) -> Aligner:
         "prepare": _command,
         "command": _command,
         "result": as_text,
+        "version": _command,
         "replicates": whole_number(1, MOST_RUNS),
     }
     entry = parse_values(value if isinstance(value, Mapping) else {"name": value}, parsers, folder)
@@ -159,10 +160,10 @@ def _aligner(value: Any, folder: Path) -> Aligner:
             raise InputError(f"{unknown('preset', name.lower(), PRESETS)} (or give a `command`)")
         if entry.keys() & {"prepare", "result"}:
             raise InputError(f"{name}: `prepare` and `result` go with a `command`")
-        return replace(PRESETS[name.lower()], replicates=replicates)
+        return replace(PRESETS[name.lower()], replicates=replicates, version=entry.get("version"))
     commands = tuple(entry[key] for key in ("prepare", "command") if key in entry)
     try:
-        return Aligner(name, commands, entry.get("result"), replicates)
+        return Aligner(name, commands, entry.get("result"), replicates, entry.get("version"))
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
 

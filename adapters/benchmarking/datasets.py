@@ -8,12 +8,12 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib.metadata import version
 from itertools import product
-from math import comb
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from tree_sim.arrays import Bytes
 from tree_sim.bases import BASE_LETTERS, STORED_OF_LETTER, UNKNOWN
 from tree_sim.engine.lineage import ACCEPTED, ACCEPTED_BASES
 from tree_sim.errors import InputError
@@ -48,7 +48,7 @@ class Dataset:
     sequences: dict[str, dict[str, str]]  # by contig, then by tip
     newick: str
     true_maf: bytes
-    facts: dict[str, Any]
+    facts: dict[str | None, dict[str, Any]]  # over all pairs (None), and over the reference's
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ class Case:
     key: str
     matched: ModelEntry | None  # the model to run, with the indels of the simulation's own
 
-    def simulate(self, unmask: bool) -> Dataset:
+    def simulate(self, unmask: bool, reference: str | None) -> Dataset:
         simulation, tree = self.simulation, self.simulation.tree
         if self.matched:
             options = {**self.matched.model_options, **measured_indels(simulation, self.replicate)}
@@ -73,25 +73,30 @@ class Case:
             for contig in simulation.contigs(self.replicate)
         ]
         spool, counts = Spool(None, np.inf), np.zeros((len(tree), 3, 4), np.int64)
-        identical = aligned = 0
+        tips = [tree.names[tip] for tip in tree.tips]
+        hubs = {None: None, reference: tips.index(reference) if reference else None}
+        letter_pairs = {name: np.zeros(2, np.int64) for name in hubs}
         for segment in simulation.run([self.replicate]):
             contigs[segment.contig].add(segment, spool)
             counts += segment.counts
             capitals = segment.gapped() & ~np.uint8(32)
-            depths = np.array([(capitals == base).sum(axis=0) for base in BASE_LETTERS.encode()])
-            identical += int((depths * (depths - 1)).sum())
-            aligned += int(depths.sum(axis=0) @ (depths.sum(axis=0) - 1))
+            for name, row in hubs.items():
+                letter_pairs[name] += _identical_and_aligned(capitals, row)
         result = Result(tree, tree.tips, contigs, counts, simulation.seed, self.replicate)
         with tempfile.TemporaryDirectory(prefix="evolstm-") as folder:
             write_maf(result, Destination(Path(folder)))
             true_maf = Path(folder, "true.maf").read_bytes()
         events, bases = (counts[:, :, n].sum(axis=0).tolist() for n in (ACCEPTED, ACCEPTED_BASES))
         facts = {
-            "divergence": _mean_distance(tree),
-            "identity": identical / aligned if aligned else None,
-            **dict(zip(("substitutions", "insertions", "deletions"), events, strict=True)),
-            "inserted_bases": bases[1],
-            "deleted_bases": bases[2],
+            name: {
+                "reference": name or "",
+                "divergence": _mean_distance(tree, name),
+                "identity": int(identical) / int(aligned) if aligned else None,
+                **dict(zip(("substitutions", "insertions", "deletions"), events, strict=True)),
+                "inserted_bases": bases[1],
+                "deleted_bases": bases[2],
+            }
+            for name, (identical, aligned) in letter_pairs.items()
         }
         sequences = {contig.name: result.sequences(contig.name) for contig in contigs}
         for rows in sequences.values() if unmask else ():
@@ -208,10 +213,21 @@ def digest(value: object) -> str:
     return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:16]
 
 
-def _mean_distance(tree: Tree) -> float:
-    """Between two tips, in expected substitutions per site."""
-    below = [int(not children) for children in tree.children]
+def _identical_and_aligned(capitals: Bytes, reference: int | None) -> tuple[int, int]:
+    """The pairs of A, C, G and T in a column: all, or those with a base of the reference row."""
+    depths, own = (
+        np.array([(rows == base).sum(axis=0) for base in BASE_LETTERS.encode()])
+        for rows in (capitals, capitals if reference is None else capitals[[reference]])
+    )
+    return int((own * (depths - 1)).sum()), int(own.sum(axis=0) @ (depths.sum(axis=0) - 1))
+
+
+def _mean_distance(tree: Tree, reference: str | None) -> float:
+    """Between two tips, or the reference and another, in expected substitutions per site."""
+    tips = np.array([not children for children in tree.children], np.int64)
+    firsts = tips * [reference in (None, name) for name in tree.names]
     for node in range(len(tree) - 1, 0, -1):
-        below[tree.parents[node]] += below[node]
-    tips = np.array(below)
-    return float(np.array(tree.lengths) @ (tips * (below[0] - tips))) / comb(below[0], 2)
+        for below in (tips, firsts):
+            below[tree.parents[node]] += below[node]
+    crossing = firsts * (tips[0] - tips) + (firsts[0] - firsts) * tips
+    return float(np.array(tree.lengths) @ crossing / (firsts[0] * (tips[0] - 1)))

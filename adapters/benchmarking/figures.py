@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from itertools import cycle
+from textwrap import fill
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -14,12 +15,14 @@ from .table import Run
 
 _MARKERS = "os^Dv"
 _MOST_COLUMNS = 4
+_LABEL_WIDTH, _LETTERS_AN_INCH = 50, 10
 _AXIS_TITLES = {
     "divergence": "Mean distance between tips (expected substitutions per site)",
     "identity": "Realised identity of homologous bases",
     "cpu_seconds": "CPU seconds",
     "f1": "F1",
     "normalised_f1": "F1, gaps normalised",
+    "on_target_f1": "F1 without off-target pairs",
 }
 
 Style = dict[str, str]
@@ -76,13 +79,14 @@ def _panels(
     columns = -(-len(titles) // rows)
     size = (11 if columns > 1 else 6, 1 + rows * (2.3 if columns == _MOST_COLUMNS else 2.9))
     figure = Figure(figsize=size, layout="constrained")
+    title_width = int(size[0] / columns * _LETTERS_AN_INCH) - 4
     every: list[Axes] = []
     for number, title in enumerate(titles, start=1):
         first = every[0] if every else None
         axes = figure.add_subplot(
             rows, columns, number, sharex=first, sharey=first if share_y else None
         )
-        axes.set_title(plain_label(title), fontsize=11)
+        axes.set_title(plain_label(fill(title, title_width)), fontsize=11)
         axes.spines[["top", "right"]].set_visible(False)
         axes.grid(color="#e6eaed")
         axes.ticklabel_format(axis="y", useOffset=False)
@@ -103,8 +107,17 @@ def _draw(axes: Axes, points: Points, style: Style) -> None:
 
 
 def _add_legend(figure: Figure, styles: dict[str, Style]) -> None:
+    """In as many columns as fit. The figure grows by the legend's height."""
     handles = [Line2D([], [], color=s["color"], marker=s["marker"]) for s in styles.values()]
-    labels = [plain_label(name) for name in styles]
-    figure.legend(
-        handles, labels, loc="outside upper center", ncols=2 * _MOST_COLUMNS, frameon=False
+    labels = [plain_label(fill(name, _LABEL_WIDTH)) for name in styles]
+    for columns in range(min(len(labels), 2 * _MOST_COLUMNS), 0, -1):
+        legend = figure.legend(
+            handles, labels, loc="outside upper center", ncols=columns, frameon=False
+        )
+        width, height = (dots / figure.dpi for dots in legend.get_window_extent().size)
+        if width < 0.96 * figure.get_figwidth() or columns == 1:
+            break
+        legend.remove()
+    figure.set_size_inches(
+        max(figure.get_figwidth(), width / 0.96), figure.get_figheight() + height
     )

@@ -19,8 +19,8 @@ class Run:
     aligner: str
     status: str  # ok, missing, crashed, timeout or bad-output
     root: str
-    divergence: float  # expected substitutions per site between two tips, on average
-    identity: float | None  # the share of truly homologous pairs that have the same letter
+    divergence: float  # expected substitutions per site between the scored pairs of tips
+    identity: float | None  # the share of their truly homologous pairs that have the same letter
     substitutions: int
     insertions: int
     deletions: int
@@ -40,6 +40,10 @@ class Run:
     peak_memory_mb: float | None = None
     files: str = ""
     message: str = ""
+    off_target_pairs: int | None = None
+    on_target_f1: float | None = None
+    reference: str = ""  # the tip in every scored pair, if not all pairs are scored
+    programs: str = ""  # NAME:CHECKSUM for each part of the aligner
 
 
 def write_table(runs: Iterable[Run], path: Path) -> None:

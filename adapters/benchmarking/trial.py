@@ -15,11 +15,12 @@ from typing import Any
 
 from tree_sim.errors import InputError
 
-from ..scoring.api import measure
+from ..scoring.measuring import Comparison
 from ..scoring.prediction import Prediction
 from ..scoring.truth import read_truth
 from .aligners import Aligner
 from .datasets import Dataset
+from .programs import checksums, unchanged
 
 _SUPERVISOR = Path(__file__).with_name("supervisor.py")
 _LINE_WIDTH = 80
@@ -31,7 +32,7 @@ Outcome = dict[str, Any]
 class Trial:
     dataset: Dataset
     aligner: Aligner
-    reference: str | None
+    reference: str | None  # for a pairwise aligner only
     timeout: float
     keep_files: bool
 
@@ -59,8 +60,10 @@ def run_trial(trial: Trial, stop: Event | None = None) -> tuple[Outcome, dict[st
             commands, result = trial.aligner.filled({**inputs, "output": "alignment"})
             steps += [(str(folder), command) for command in commands]
             results[name] = folder / (result or "stdout")
+        before = checksums(trial.aligner)
         usage = _supervised(steps, trial.timeout, stop)
         outcome = {k: usage.get(k) for k in ("wall_seconds", "cpu_seconds", "peak_memory_mb")}
+        outcome["programs"] = unchanged(before, checksums(trial.aligner))
         if usage["done"] < len(steps):
             outcome |= _failure(usage, *steps[usage["done"]], trial.timeout)
         else:
@@ -142,15 +145,17 @@ def _failure(usage: Outcome, folder: str, command: list[str], timeout: float) ->
 
 def _scores(trial: Trial, top: Path, results: list[Path]) -> Outcome:
     (top / "true.maf").write_bytes(trial.dataset.true_maf)
-    truth, scope = read_truth(top / "true.maf", None, ancestors=False), None
-    if trial.aligner.mode == "pairs":
-        # With nothing to report, a pairwise aligner may write nothing.
-        results = [path for path in results if not path.is_file() or path.stat().st_size]
-        if trial.reference:
-            index = {genome: number for number, genome in enumerate(truth.genomes)}
-            given = [[index[g] for g in pair] for pair in trial.genome_pairs if {*pair} <= {*index}]
-            scope = {(min(pair), max(pair)) for pair in given}
-    score = measure(truth, Prediction(results, truth), scope)
+    truth, pairs = read_truth(top / "true.maf"), None
+    if len(truth.genomes) < 2:
+        raise InputError("fewer than two tips have any base left")
+    prediction = Prediction(results, truth)
+    for file in prediction.files:
+        if file.is_empty and trial.aligner.mode != "pairs":  # which may have nothing to report
+            raise InputError(f"{file.path}: the file holds no alignment")
+    if trial.reference:
+        with_bases = set(truth.genomes)
+        pairs = [pair for pair in trial.genome_pairs if with_bases.issuperset(pair)]
+    score = Comparison(truth, prediction, truth.genomes, pairs or None).measure()
     counts = ("true_pairs", "predicted_pairs", "correct_pairs", "precision", "recall", "f1")
     return {
         "status": "ok",
@@ -158,4 +163,6 @@ def _scores(trial: Trial, top: Path, results: list[Path]) -> Outcome:
         "normalised_f1": score.normalised and score.normalised.f1,
         "near_indel_f1": score.near_indels.f1,
         "column_score": None if trial.aligner.mode == "pairs" else score.column_score,
+        "off_target_pairs": score.off_target_pairs,
+        "on_target_f1": score.on_target and score.on_target.f1,
     }

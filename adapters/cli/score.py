@@ -17,14 +17,22 @@ def score(
     prediction: Annotated[
         list[Path],
         typer.Argument(
-            help="Aligned FASTA, Clustal, PHYLIP, Stockholm, MAF, PAF, SAM or BAM. "
+            help="Aligned FASTA, A2M, Clustal, PHYLIP, Stockholm, MAF, PAF, SAM or BAM. "
             "Several files are pooled."
         ),
     ],
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, and no tables.")] = False,
     xml: Annotated[Path | None, typer.Option(help="Also write mafComparator's report.")] = None,
     regions: Annotated[
-        Path | None, typer.Option(help="Also score the pairs inside this BED file's intervals.")
+        list[Path] | None,
+        typer.Option(help="Also score the pairs inside this BED or GFF file; repeatable."),
+    ] = None,
+    target: Annotated[
+        str | None,
+        typer.Option(metavar="GENOME", help="Whose contigs the targets' and regions' names are."),
+    ] = None,
+    query: Annotated[
+        str | None, typer.Option(metavar="GENOME", help="Whose contigs the queries' names are.")
     ] = None,
     near: Annotated[
         int, typer.Option(min=1, help="How many columns from a true indel count as near it.")
@@ -39,8 +47,8 @@ def score(
     per_pair: Annotated[
         bool | None,
         typer.Option(
-            help="The table of pairs of genomes and the normalised score; by default "
-            "up to 100 genomes."
+            help="The table of pairs of genomes, the normalised score and the off-target pairs; "
+            "by default up to 100 genomes."
         ),
     ] = None,
     ancestors: Annotated[bool, typer.Option("--ancestors", help="Score ancestors too.")] = False,
@@ -68,6 +76,8 @@ def score(
         truth,
         prediction,
         regions=regions,
+        target=target,
+        query=query,
         near=near,
         ancestors=ancestors,
         tree=tree,
@@ -79,7 +89,7 @@ def score(
         overwrite=overwrite,
     )
     if not comparator_rules:
-        _explain(result, pairs_given=bool(pair))
+        _explain(result, pairs_given=bool(pair) or all_pairs)
     if as_json:
         print(json.dumps(result.as_dict(), indent=2))
     else:
@@ -91,13 +101,15 @@ def _explain(result: "Score", pairs_given: bool) -> None:
     if result.scored_pairs and not pairs_given:
         listed = " ".join(",".join(pair) for pair in result.scored_pairs[:10])
         notes.append(
-            f"scored as a pairwise aligner, on the {len(result.scored_pairs)} pair(s) of genomes "
-            f"that it names ({listed}); if it was given others, use --pair or --all-pairs"
+            f"scored as a pairwise aligner, on {len(result.scored_pairs)} pair(s) of genomes "
+            f"({listed}); if it was given others, use --pair or --all-pairs"
         )
     if result.missing:
         listed = ", ".join(result.missing[:10]) + (", ..." if len(result.missing) > 10 else "")
         notes.append(f"the prediction lacks {listed}, which counts against recall")
-    if result.looks_pairwise:
+    if result.only_self_hits:
+        notes.append("the prediction aligns each genome only with itself, which finds no homolog")
+    elif result.looks_pairwise and not pairs_given:
         notes.append("if the aligner was given only some pairs of genomes, name them with --pair")
     for note in notes:
         print(f"evolstm: {note}", file=sys.stderr)
@@ -107,20 +119,28 @@ def _print_tables(result: "Score") -> None:
     header = ["true", "predicted", "correct", "precision", "recall", "F1"]
     subsets = {
         "all": result,
+        "on target": result.on_target if result.off_target_pairs else None,
         "all, gaps normalised": result.normalised,
         "near indels": result.near_indels,
         "in regions": result.regions,
     }
     _print_table([["pairs", *header], *([n, *_cells(c)] for n, c in subsets.items() if c)])
+    if result.off_target_pairs is not None:
+        print(f"\noff-target pairs  {result.off_target_pairs:,}")
     if result.column_score is not None:
         print(f"\ncolumn score  {_ratio(result.column_score)}")
     if result.per_pair:
         print()
         rows = [
-            [", ".join(pair), *_cells(counts), _ratio(counts.normalised.f1)]
+            [
+                ", ".join(pair),
+                *_cells(counts),
+                _ratio(counts.normalised.f1),
+                f"{counts.off_target_pairs:,}",
+            ]
             for pair, counts in result.per_pair.items()
         ]
-        _print_table([["genomes", *header, "normalised F1"], *rows])
+        _print_table([["genomes", *header, "normalised F1", "off-target"], *rows])
 
 
 def _cells(counts: "Counts") -> list[str]:

@@ -1,8 +1,8 @@
 """Score a prediction against the truth."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import nullcontext
-from dataclasses import asdict
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
@@ -11,21 +11,19 @@ import numpy as np
 from tree_sim.errors import InputError
 
 from ..outputs import staged_file
-from .columns import bases_near_indels, column_score, count_by_columns
+from ..readers.aligners.rows import Side
 from .comparator import write_comparator_report
-from .counts import Counts, total
-from .positions.intervals import Intervals
+from .measuring import NEAR, Comparison
+from .placing import Owners
 from .prediction import Prediction
-from .projections import Projections
-from .regions import completed, read_regions
-from .result import PairScore, Score
-from .truth import Truth, read_truth
+from .reference import with_reference, with_reference_pairs
+from .regions import completed, pooled, read_regions
+from .result import Score
+from .scope import GenomePairs, implied_pairs
+from .truth import Truth, of_sequences, read_truth
 
 PathName = str | PathLike[str]
-Scope = Collection[tuple[int, int]] | None
 
-MOST_GENOMES_PAIRED = 100
-NEAR = 5
 _FARTHEST_NEAR = 1_000_000
 
 
@@ -33,7 +31,9 @@ def score(
     truth: PathName,
     prediction: PathName | Sequence[PathName],
     *,
-    regions: PathName | None = None,
+    regions: PathName | Sequence[PathName] | None = None,
+    target: str | None = None,
+    query: str | None = None,
     near: int = NEAR,
     ancestors: bool = False,
     tree: Path | str | None = None,
@@ -47,106 +47,97 @@ def score(
     """Count the true, the predicted and the correct pairs of homologous bases, exactly.
 
     prediction: one file, or several whose pairs are pooled.
-    regions: a BED file; the pairs inside its intervals are counted as well.
+    regions: one BED or GFF file, or several; the pairs inside their intervals are counted as well.
+    target, query: the genomes whose contigs a pairwise aligner's bare names are. Those of the
+        regions are the target's, unless the file is a lifted annotation.
     near: how many true columns from an indel count as near it.
     ancestors: score the rows of inner nodes too. tree: which nodes those are.
     pairs: the pairs of genomes that the aligner was given. By default all, but for a pairwise
-        aligner's output those that it names, unless `all_pairs` is set.
-    per_pair: give each pair of genomes' counts, and normalised ones; by default up to 100 genomes.
-    comparator_rules: as mafComparator does, score just the names that both files have, and
-        check no letter.
+        aligner's file that names one pair only, unless `all_pairs` is set.
+    per_pair: give each pair of genomes' counts, the normalised ones and the off-target pairs; by
+        default up to 100 genomes.
+    comparator_rules: as mafComparator does, score just the names that both files have, check no
+        letter, and count a base that is paired with itself.
     xml: where to write a report in mafComparator's format.
     """
-    many = [prediction] if isinstance(prediction, str | PathLike) else prediction
-    paths = [Path(each) for each in many]
+    paths, region_paths = _paths(prediction), _paths(regions or [])
     if not paths:
         raise InputError("no prediction was given")
     if not 1 <= near <= _FARTHEST_NEAR:
         raise InputError(f"near is {near}; it must be from 1 to {_FARTHEST_NEAR:,}")
     if pairs is not None and all_pairs:
         raise InputError("give either some pairs of genomes or all pairs, not both")
-    inputs = (truth, *paths, regions, tree or Path(truth).parent / "tree.nwk")
+    inputs = (truth, *paths, *region_paths, tree or Path(truth).parent / "tree.nwk")
     with nullcontext() if xml is None else staged_file(Path(xml), overwrite, inputs) as report:
-        true = read_truth(Path(truth), tree, ancestors or comparator_rules, not comparator_rules)
-        bed = None if regions is None else read_regions(Path(regions), true)
-        scope: Scope = None if pairs is None else {_genome_pair(pair, true) for pair in pairs}
-        predicted = Prediction(paths, true, comparator_rules)
+        true = read_truth(Path(truth), tree, check=not comparator_rules)
+        if ancestors or comparator_rules:
+            true = replace(true, ancestors=true.ancestors.difference(true.genomes))
+        with_rows, scored = true.genomes, true.tips
+        true = true if comparator_rules else with_reference(true)
+        sides: dict[Side, str | None] = {"target": target, "query": query}
+        owners = {side: true.genome_named(name) for side, name in sides.items() if name}
+        tried = None
+        if pairs is not None:
+            tried = {(true.genome_named(one), true.genome_named(other)) for one, other in pairs}
+            if not tried:
+                raise InputError("no pair of genomes was given")
+        marked = [read_regions(path, true, owners) for path in region_paths]
         if comparator_rules:
-            true = true.restricted(predicted.seen)
+            true, predicted = _read_as_comparator(true, paths)
         else:
-            bed = bed and completed(bed, true)
-            if scope is None and predicted.is_pairwise and not all_pairs:
-                scope = _implied_scope(predicted, true)
-        if scope is not None:
-            true = true.restricted(np.isin(true.genome_of_sequence, list(scope)))
+            predicted = Prediction(paths, true, owners)
+            if tried is None and not all_pairs:
+                tried = _implied(predicted, true, owners, scored)
+            needed = {genome for pair in tried or () for genome in pair}
+            needed.update(
+                true.genomes[g] for each in marked for g in set(true.genomes_at(each.starts))
+            )
+            true = true if needed <= set(with_rows) else with_reference_pairs(true)
+            marked = [completed(each, true) for each in marked]
+            if tried is None and len(scored) < 2:
+                hint = "; --ancestors scores those too" if len(with_rows) > len(scored) else ""
+                raise InputError(f"{truth}: the truth has fewer than two genomes to score{hint}")
+        comparison = Comparison(true, predicted, scored, tried, self_pairs=comparator_rules)
+        inside = pooled(marked) if marked else None
         if report is not None:
-            files = {"maf1": str(truth), "maf2": ",".join(map(str, paths))}
-            files |= {"bedFiles": str(regions)} if regions else {}
-            write_comparator_report(report, true, predicted.runs, scope, bed, files)
-        return measure(true, predicted, scope, bed, near, per_pair)
+            files = {"maf1": [true.path], "maf2": paths, "bedFiles": region_paths}
+            listed = {name: ",".join(map(str, each)) for name, each in files.items() if each}
+            write_comparator_report(report, comparison, inside, listed)
+        return comparison.measure(inside, near, per_pair)
 
 
-def measure(
-    truth: Truth,
-    prediction: Prediction,
-    scope: Scope = None,
-    regions: Intervals | None = None,
-    near: int = NEAR,
-    per_pair: bool | None = None,
-) -> Score:
-    genomes = truth.genomes
-    scored = range(len(genomes)) if scope is None else sorted({g for pair in scope for g in pair})
-    single_columns = not (truth.runs.repeats_a_base or prediction.runs.repeats_a_base)
-    by_columns = single_columns and scope is None
-
-    def count(bases: Intervals | None) -> Counts:
-        if by_columns:
-            return count_by_columns(truth.runs, prediction.runs, bases)
-        projections = Projections(truth, prediction.runs, scope, bases, bases)
-        return total(projections.tables(truth.genome_of_sequence)[0].values())
-
-    overall = normalised = table = None
-    if len(scored) <= MOST_GENOMES_PAIRED if per_pair is None else per_pair:
-        labels = truth.genome_of_sequence
-        strict, shifted = Projections(truth, prediction.runs, scope).tables(labels, normalise=True)
-        overall, normalised = total(strict.values()), total(shifted.values())
-        table = {
-            (genomes[one], genomes[other]): PairScore(
-                **asdict(counts), normalised=shifted[one, other]
-            )
-            for (one, other), counts in sorted(strict.items())
-        }
-    has_columns = prediction.is_global and by_columns
-    seen = set(truth.genome_of_sequence[prediction.seen].tolist())
-    return Score(
-        **asdict(overall or count(None)),
-        normalised=normalised,
-        near_indels=count(bases_near_indels(truth.runs, truth.sequences, near)),
-        regions=regions and count(regions),
-        column_score=column_score(truth.runs, prediction.runs) if has_columns else None,
-        per_pair=table,
-        genomes=tuple(genomes[genome] for genome in scored),
-        scored_pairs=tuple((genomes[a], genomes[b]) for a, b in sorted(scope)) if scope else None,
-        missing=tuple(genomes[genome] for genome in scored if genome not in seen),
-        looks_pairwise=scope is None
-        and prediction.has_two_rows_at_most
-        and not prediction.is_pairwise
-        and len(genomes) > 2,
-    )
+def _paths(given: PathName | Sequence[PathName]) -> list[Path]:
+    return [Path(each) for each in ([given] if isinstance(given, str | PathLike) else given)]
 
 
-def _genome_pair(pair: tuple[str, str], truth: Truth) -> tuple[int, int]:
-    for name in pair:
-        if name not in truth.genomes:
+def _implied(
+    prediction: Prediction, truth: Truth, owners: Owners, scored: list[str]
+) -> GenomePairs | None:
+    """Where no pairs were given. A file with nothing to score is then more likely a mistake."""
+    for file in prediction.files:
+        # Having no header, PAF is empty if nothing aligned.
+        is_paf = ".paf" in map(str.lower, file.path.suffixes)
+        if file.is_empty and not is_paf and len(owners) < 2:
             raise InputError(
-                f"{name!r} is not a scored genome; those are {', '.join(truth.genomes[:20])}"
+                f"{file.path}: the file holds no alignment; if the aligner found nothing, say "
+                "what it was given with --pair or --all-pairs"
             )
-    one, other = sorted(map(truth.genomes.index, pair))
-    return one, other
+    causes = [file.passed_over for file in prediction.files if file.passed_over]
+    if causes and all(file.most_rows < 2 for file in prediction.files):
+        raise InputError(f"no two aligned rows can be scored. {causes[0]}")
+    return implied_pairs(prediction.files, owners, scored, truth.ancestors)
 
 
-def _implied_scope(prediction: Prediction, truth: Truth) -> Scope:
-    """The pairs that a pairwise aligner's output names; None if that is all, or if it is none."""
-    between = sum(one != other for one, other in prediction.genome_pairs)
-    count = len(truth.genomes)
-    return prediction.genome_pairs if 0 < between < count * (count - 1) // 2 else None
+def _read_as_comparator(truth: Truth, paths: list[Path]) -> tuple[Truth, Prediction]:
+    """The truth, cut down to the names that the prediction has too, and the prediction."""
+    names = truth.sequences.names
+    prediction = Prediction(paths, truth, compared=np.ones(len(names), np.bool_))
+    if not prediction.seen.any():
+        raise InputError(
+            f"{', '.join(map(str, paths))}: shares no name with {truth.path}, such as "
+            f"{names[0]!r}; mafComparator's rules need names spelt alike"
+        )
+    runs = of_sequences(truth.runs, truth.sequences, prediction.seen)
+    if prediction.runs.repeats_a_base:  # only then does it matter which blocks have two rows left
+        runs = Prediction([truth.path], truth, compared=prediction.seen).runs
+    return replace(truth, runs=runs), prediction

@@ -27,14 +27,15 @@ class _Groups(NamedTuple):
 
 def count_by_columns(truth: Runs, prediction: Runs, bases: Intervals | None = None) -> Counts:
     """The pairs of two compacted alignments; with `bases`, those that have both among them."""
-    return Counts(
-        sum(stacked_pairs(part.within(bases).column_spans) for part in truth.windows()),
-        sum(stacked_pairs(part.within(bases).column_spans) for part in prediction.windows()),
-        sum(
-            int(groups.columns.lengths @ (groups.sizes * (groups.sizes - 1) // 2))
-            for _, groups in _groups(truth, prediction, bases)
-        ),
+    true, predicted = (
+        sum(stacked_pairs(part.within(bases).column_spans) for part in runs.windows())
+        for runs in (truth, prediction)
     )
+    correct = sum(
+        int(groups.columns.lengths @ (groups.sizes * (groups.sizes - 1) // 2))
+        for _, groups in _groups(truth, prediction, bases)
+    )
+    return Counts(true, predicted, correct, correct)
 
 
 def column_score(truth: Runs, prediction: Runs) -> float | None:

@@ -1,7 +1,7 @@
 """Write the counts in the XML of mafComparator, for the scripts that read its reports."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from importlib.metadata import version
 from pathlib import Path
 from xml.etree.ElementTree import Element, ElementTree, SubElement, indent
@@ -10,10 +10,8 @@ import numpy as np
 
 from tree_sim.arrays import Ints
 
+from .measuring import Comparison
 from .positions.intervals import Intervals, stacked_pairs
-from .positions.runs import Runs
-from .projections import Projections
-from .truth import Truth
 
 _CLASSES = ("all", "both", "A", "B", "neither")
 # From the pairs (in all, with the first base in a region, with the second, with both) to classes.
@@ -21,17 +19,12 @@ _TO_CLASSES = np.array([[1, 0, 0, 0], [0, 0, 0, 1], [0, 1, 0, -1], [0, 0, 1, -1]
 
 
 def write_comparator_report(
-    path: Path,
-    truth: Truth,
-    prediction: Runs,
-    scope: Collection[tuple[int, int]] | None,
-    regions: Intervals | None,
-    files: Mapping[str, str],
+    path: Path, comparison: Comparison, regions: Intervals | None, files: Mapping[str, str]
 ) -> None:
     """`files` gives the attributes maf1 (the truth), maf2 and, with regions, bedFiles."""
-    tallies = _tallies(truth, prediction, scope, regions)
+    tallies = _tallies(comparison, regions)
     classes = _CLASSES[: 1 if regions is None else None]
-    listed = [stacked_pairs(runs.column_spans) for runs in (truth.runs, prediction)]
+    listed = [stacked_pairs(runs.column_spans) for runs in (comparison.truth.runs, comparison.runs)]
     root = Element(
         "alignmentComparisons",
         dict(files),
@@ -44,26 +37,24 @@ def write_comparator_report(
     )
     for side, (one, other) in enumerate([("maf1", "maf2"), ("maf2", "maf1")]):
         tests = SubElement(root, "homologyTests", fileA=files[one], fileB=files[other])
-        _add_direction(tests, {pair: t[:, [side, 2]] for pair, t in tallies.items()}, classes)
+        _add_direction(
+            tests, {pair: t[:, [side, 2 + side]] for pair, t in tallies.items()}, classes
+        )
     SubElement(root, "wigglePairs")
     indent(root, "\t")
     ElementTree(root).write(path, encoding="UTF-8", xml_declaration=True)
 
 
-def _tallies(
-    truth: Truth,
-    prediction: Runs,
-    scope: Collection[tuple[int, int]] | None,
-    regions: Intervals | None,
-) -> dict[tuple[str, str], Ints]:
-    """For each two names in order, the true, predicted and correct pairs of each class."""
-    names = truth.sequences.names
-    tallies: dict[tuple[int, int], Ints] = defaultdict(lambda: np.zeros((4, 3), np.int64))
+def _tallies(comparison: Comparison, regions: Intervals | None) -> dict[tuple[str, str], Ints]:
+    """For each two names in order: the true, predicted, recalled and correct pairs, by class."""
+    names = comparison.truth.sequences.names
+    tallies: dict[tuple[int, int], Ints] = defaultdict(lambda: np.zeros((4, 4), np.int64))
     limits = [(None, None), (regions, None), (None, regions), (regions, regions)]
     for row, limit in enumerate(limits[: 1 if regions is None else None]):
-        table, _ = Projections(truth, prediction, scope, *limit).tables(np.arange(len(names)))
-        for pair, counts in table.items():
-            tallies[pair][row] = counts.true_pairs, counts.predicted_pairs, counts.correct_pairs
+        tables = comparison.projections(*limit).tables(np.arange(len(names)))
+        for pair, counts in tables.strict.items():
+            passed = counts.recalled_pairs, counts.correct_pairs
+            tallies[pair][row] = counts.true_pairs, counts.predicted_pairs, *passed
     ordered = {}
     for (first, second), tally in tallies.items():
         if names[first] > names[second]:

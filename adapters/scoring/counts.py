@@ -10,11 +10,16 @@ def _ratio(part: int, whole: int) -> float | None:
 
 @dataclass(frozen=True)
 class Counts:
-    """A pair is two bases in one column. A ratio with nothing to divide by is None."""
+    """A pair is two bases in one column. A ratio with nothing to divide by is None.
+
+    The predicted pairs that are `correct` are the true ones that are `recalled`, except that
+    mafComparator passes a base paired with itself in one file wherever the other aligns that base.
+    """
 
     true_pairs: int
     predicted_pairs: int
     correct_pairs: int
+    recalled_pairs: int
 
     @property
     def precision(self) -> float | None:
@@ -22,11 +27,18 @@ class Counts:
 
     @property
     def recall(self) -> float | None:
-        return _ratio(self.correct_pairs, self.true_pairs)
+        return _ratio(self.recalled_pairs, self.true_pairs)
 
     @property
     def f1(self) -> float | None:
-        return _ratio(2 * self.correct_pairs, self.true_pairs + self.predicted_pairs)
+        if not (self.correct_pairs and self.recalled_pairs):
+            return _ratio(0, self.true_pairs + self.predicted_pairs)
+        spread = self.true_pairs * self.correct_pairs + self.predicted_pairs * self.recalled_pairs
+        return 2 * self.correct_pairs * self.recalled_pairs / spread
+
+    def without(self, wrong_pairs: int) -> "Counts":
+        predicted = self.predicted_pairs - wrong_pairs
+        return Counts(self.true_pairs, predicted, self.correct_pairs, self.recalled_pairs)
 
     def as_dict(self) -> dict[str, object]:
         names = ("true_pairs", "predicted_pairs", "correct_pairs", "precision", "recall", "f1")
@@ -39,4 +51,5 @@ def total(parts: Iterable[Counts]) -> Counts:
         sum(part.true_pairs for part in parts),
         sum(part.predicted_pairs for part in parts),
         sum(part.correct_pairs for part in parts),
+        sum(part.recalled_pairs for part in parts),
     )

@@ -2,118 +2,120 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from itertools import islice
+from dataclasses import dataclass, field
+from itertools import chain, islice
 from pathlib import Path
 
 import numpy as np
 
+from tree_sim.arrays import Flags
 from tree_sim.errors import InputError
 
-from ..readers.aligners.aligned_rows import GLOBAL_FORMATS, read_aligned_rows
-from ..readers.aligners.alignment_formats import alignment_format
-from ..readers.aligners.mappings import Mapping, Unmapped, read_paf, read_sam
+from ..readers.aligners.aligned_rows import GLOBAL_FORMATS
+from ..readers.aligners.alignment_formats import EMPTY, alignment_format, read_blocks
+from ..readers.aligners.rows import Row, Side
 from ..readers.files import numbered_lines
-from ..readers.maf import read_maf
 from .names import NameMatcher
+from .placing import Owners, Placed, Placer
 from .positions.runs import RunCollector
-from .truth import Truth
+from .truth import Truth, add_row
 
 _PAIRWISE_HEADER = re.compile(rb"\s*#.*\b(b?lastz|last version|lastal)\b", re.IGNORECASE)
 
 
-class Prediction:
-    """The union of some files' pairs.
+@dataclass
+class Contents:
+    """What one file shows of the genomes that its aligner was given.
 
-    is_global: every file aligns whole sequences. is_pairwise: every file is a pairwise aligner's.
-    seen: the sequences that are named. genome_pairs: those that a two-row alignment joins.
+    is_pairwise: it is a pairwise aligner's, by its format or header.
+    joined: the genomes of each block of two scored rows, in order of name.
+    sides, bare_sides: the genomes of the targets and of the queries, and which have bare names.
     """
 
-    def __init__(self, paths: Sequence[Path], truth: Truth, comparator_rules: bool = False) -> None:
-        self._sequences, self._genomes = truth.sequences, truth.genome_of_sequence.tolist()
-        self._names = NameMatcher(truth, exact=comparator_rules)
-        self._collector = RunCollector(truth.sequences, learn=False, check=not comparator_rules)
-        self.is_global = self.is_pairwise = self.has_two_rows_at_most = True
-        self.seen = np.zeros(len(self._genomes), np.bool_)
-        self.genome_pairs: set[tuple[int, int]] = set()
-        for path in paths:
-            format_name = alignment_format(path)
-            self.is_global &= format_name in GLOBAL_FORMATS
-            if format_name in GLOBAL_FORMATS:
-                self._add_global(path, format_name)
-            elif format_name == "maf":
-                self._add_maf(path)
-            else:
-                self._add_mappings(path, read_paf(path) if format_name == "paf" else read_sam(path))
-        self.is_pairwise &= self.has_two_rows_at_most
+    path: Path
+    format_name: str
+    is_pairwise: bool
+    most_rows: int = 0
+    named: set[str] = field(default_factory=set)
+    joined: set[tuple[str, str]] = field(default_factory=set)
+    sides: dict[Side | None, set[str]] = field(default_factory=dict)
+    bare_sides: set[Side | None] = field(default_factory=set)
+    passed_over: str | None = None
+
+    @property
+    def is_global(self) -> bool:
+        return self.format_name in GLOBAL_FORMATS
+
+    @property
+    def is_empty(self) -> bool:
+        return self.format_name == EMPTY
+
+
+class Prediction:
+    """The union of some files' pairs. `seen` flags the sequences that they name.
+
+    compared: to read as mafComparator does, the sequences that may count. Their names must then
+        be exact, letters go unchecked, and a block needs two such rows.
+    """
+
+    def __init__(
+        self,
+        paths: Sequence[Path],
+        truth: Truth,
+        owners: Owners | None = None,
+        compared: Flags | None = None,
+    ) -> None:
+        self._truth, self._owners, self._compared = truth, owners or {}, compared
+        self._names = NameMatcher(truth, exact=compared is not None)
+        self._collector = RunCollector(truth.sequences, learn=False, check=compared is None)
+        self.seen = np.zeros(len(truth.sequences.names), np.bool_)
+        self.files = [self._add_file(path) for path in paths]
         self.runs = self._collector.finish().compacted()
 
-    def _find(self, name: str, size: int | None, place: str) -> int | None:
-        try:
-            sequence = self._names.find(name)
-            if sequence is not None:
-                self.seen[sequence] = True
-                if size is not None:
-                    self._sequences.check_size(sequence, size)
-        except ValueError as error:
-            raise InputError(f"{place}: {error}") from None
-        return sequence
+    def _add_file(self, path: Path) -> Contents:
+        format_name = alignment_format(path)
+        is_pairwise = format_name not in GLOBAL_FORMATS
+        if format_name == "maf":
+            header = islice(numbered_lines(path), 5)
+            is_pairwise = any(_PAIRWISE_HEADER.match(line[:200]) for _, line in header)
+        contents = Contents(path, format_name, is_pairwise)
+        placer = Placer(path, format_name, self._truth, self._names, self._owners)
+        for block in read_blocks(path, format_name):
+            self._add_block(self._noted(block, placer, contents), contents)
+        contents.passed_over = placer.passed_over
+        return contents
 
-    def _end_block(self, rows: list[int | None], width: int) -> None:
-        self._collector.end_block(width)
-        self.has_two_rows_at_most &= len(rows) <= 2
-        if len(rows) == 2 and rows[0] is not None and rows[1] is not None:
-            self._join(self._genomes[rows[0]], self._genomes[rows[1]])
-
-    def _join(self, genome: int, other: int) -> None:
-        self.genome_pairs.add((min(genome, other), max(genome, other)))
-
-    def _add_global(self, path: Path, format_name: str) -> None:
-        self.is_pairwise = False
-        rows: list[int | None] = []
-        names: dict[int, str] = {}
-        for name, text, line in read_aligned_rows(path, format_name):
-            place, size = f"{path}, line {line}", len(text) - text.count(b"-")
-            if not size and name not in self._sequences.index:
-                continue  # a MAF has no row for a sequence that was wholly deleted
-            rows.append(sequence := self._find(name, size, place))
-            if sequence is not None:
-                if names.setdefault(sequence, name) != name:
-                    raise InputError(f"{place}: {name!r} is {names[sequence]!r} a second time")
-                self._collector.add_row(text, self._sequences.position(sequence), place)
-        self._end_block(rows, len(text))
-
-    def _add_maf(self, path: Path) -> None:
-        header = islice(numbered_lines(path), 5)
-        self.is_pairwise &= any(_PAIRWISE_HEADER.match(line[:200]) for _, line in header)
-        for block in read_maf(path):
-            rows = []
-            for row in block:
-                place = f"{path}, line {row.line}"
-                rows.append(sequence := self._find(row.source, row.source_size, place))
-                if sequence is not None:
-                    position = self._sequences.position(sequence, row.start, row.strand)
-                    self._collector.add_row(row.text, position, place)
-            self._end_block(rows, len(block[0].text))
-
-    def _add_mappings(self, path: Path, mappings: Iterable[Mapping | Unmapped]) -> None:
-        unmapped: set[int | None] = set()
-        targets: set[int | None] = set()
-        for mapping in mappings:
-            place = f"{path}, {mapping.place}"
-            if isinstance(mapping, Unmapped):
-                unmapped.add(self._find(mapping.name, None, place))
+    def _noted(self, block: Iterable[Row], placer: Placer, contents: Contents) -> Iterable[Placed]:
+        """The rows that are scored."""
+        whole: dict[int, str] = {}
+        for placed in filter(None, map(placer.place, block)):
+            row, sequence = placed.row, placed.sequence
+            if self._compared is not None and not self._compared[sequence]:
                 continue
-            sides = (mapping.query, mapping.target)
-            rows = [self._find(side.name, side.size, place) for side in sides]
-            targets.add(rows[1])
-            for side, sequence in zip(sides, rows, strict=True):
-                if sequence is None:
-                    continue
-                position = self._sequences.position(sequence, side.start, side.strand)
-                self._collector.add_stretches(position + side.offsets, mapping.lengths)
-                if side is mapping.query and b"=" not in mapping.query_letters:
-                    self._collector.add_row(mapping.query_letters, position, place, aligned=False)
-            self._end_block(rows, int(mapping.lengths.sum()))
-        for genome in {self._genomes[query] for query in unmapped if query is not None}:
-            for other in {self._genomes[target] for target in targets if target is not None}:
-                self._join(genome, other)
+            if contents.is_global and row.size is not None:
+                if whole.get(sequence) == row.name:
+                    raise InputError(f"{row.place}: a second row is named {row.name!r}")
+                if sequence in whole:
+                    first = whole[sequence]
+                    raise InputError(f"{row.place}: {row.name!r} is {first!r} a second time")
+                whole[sequence] = row.name
+            genome = self._names.genome_of[sequence]
+            self.seen[sequence] = True
+            contents.named.add(genome)
+            contents.sides.setdefault(row.side, set()).add(genome)
+            if placed.bare:
+                contents.bare_sides.add(row.side)
+            yield placed
+
+    def _add_block(self, rows: Iterable[Placed], contents: Contents) -> None:
+        first = list(islice(rows := iter(rows), 2))
+        if len(first) < 2 and self._compared is not None:
+            return
+        genomes = []
+        for row, sequence, position, _ in chain(first, rows):
+            add_row(self._collector, row, position)
+            genomes.append(self._names.genome_of[sequence])
+        self._collector.end_block()
+        contents.most_rows = max(contents.most_rows, len(genomes))
+        if len(genomes) == 2:
+            contents.joined.add((min(genomes), max(genomes)))

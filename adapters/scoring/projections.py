@@ -1,19 +1,30 @@
 """Counts for each two genomes or sequences. Exact also where a base has several columns."""
 
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from tree_sim.arrays import Ints
 
 from .counts import Counts
-from .positions.diagonals import Diagonals, compare
-from .positions.intervals import Intervals, overlaps
+from .positions.diagonals import Diagonals, compare, joined
+from .positions.intervals import Intervals, clip, overlaps, union
 from .positions.normalise import normalised
+from .positions.off_target import off_target
 from .positions.runs import WORKING_RUNS, Runs
 from .truth import Truth
 
 Table = dict[tuple[int, int], Counts]
+
+
+class Tables(NamedTuple):
+    """By the labels of a pair's two sequences."""
+
+    strict: Table
+    normalised: Table
+    off_target: Counter[tuple[int, int]]
 
 
 class Projections:
@@ -21,6 +32,7 @@ class Projections:
 
     scope: the pairs of genomes to count, the lower index first; None for all.
     first_in, second_in: count only pairs whose first, or second, base is among these.
+    self_pairs: as mafComparator does, count a base that is twice in a column as a pair.
     """
 
     def __init__(
@@ -30,6 +42,8 @@ class Projections:
         scope: Collection[tuple[int, int]] | None,
         first_in: Intervals | None = None,
         second_in: Intervals | None = None,
+        *,
+        self_pairs: bool = False,
     ) -> None:
         self._truth, self._limits = truth, (first_in, second_in)
         count = len(truth.genomes)
@@ -39,17 +53,22 @@ class Projections:
         for genome, other in sorted(scope or ()):
             self._partners[genome].append(other)
         self._alignments = [_ByGenome(runs, truth) for runs in (truth.runs, prediction)]
+        self._self_pairs = self_pairs
+        self._bases = [union(runs.base_spans) for runs in (truth.runs, prediction) if self_pairs]
 
-    def tables(self, labels: Ints, normalise: bool = False) -> tuple[Table, Table]:
-        """Strict counts, and normalised ones if asked, by the labels of a pair's two sequences."""
-        strict: Table = {}
-        shifted: Table = {}
+    def tables(self, labels: Ints, in_full: bool = False) -> Tables:
+        """Strict counts and, `in_full`, the normalised and the off-target ones."""
+        tables, sequences = Tables({}, {}, Counter()), self._truth.sequences
         for true, predicted in self._batches():
-            strict |= self._tally(true, predicted, labels)
-            if normalise:
-                true, predicted = (normalised(x, self._truth.sequences) for x in (true, predicted))
-                shifted |= self._tally(true, predicted, labels)
-        return strict, shifted
+            compared = compare(true, predicted)
+            tables.strict.update(self._tally(*compared, labels))
+            if in_full:
+                wrong = compared[1].without(compared[2])
+                distant = off_target(wrong, compared[0], sequences)
+                tables.off_target.update(self._sums(wrong, distant, labels))
+                shifted = compare(*(normalised(x, sequences) for x in (true, predicted)))
+                tables.normalised.update(self._tally(*shifted, labels))
+        return tables
 
     def _batches(self) -> Iterator[tuple[Diagonals, Diagonals]]:
         first_in, second_in = self._limits
@@ -64,18 +83,35 @@ class Projections:
                     _project(runs, each.of(batch).within(second_in), self._truth, genome)
                     for runs, each in zip(own, self._alignments, strict=True)
                 )
+                if self._self_pairs and genome in batch:
+                    true, predicted = (
+                        joined(lines, _twice_in_a_column(runs.within(second_in))).merged()
+                        for lines, runs in zip((true, predicted), own, strict=True)
+                    )
                 yield true, predicted
 
-    def _tally(self, true: Diagonals, predicted: Diagonals, labels: Ints) -> Table:
+    def _tally(
+        self, true: Diagonals, predicted: Diagonals, shared: Diagonals, labels: Ints
+    ) -> Table:
+        kinds = [true, predicted, shared, shared]
+        if self._self_pairs:
+            kinds[2:] = [
+                joined(shared[shared.firsts != shared.seconds], _self_pairs_among(lines, bases))
+                for lines, bases in zip((predicted, true), self._bases, strict=True)
+            ]
+        counts: dict[tuple[int, int], list[int]] = defaultdict(lambda: [0] * len(kinds))
+        for kind, lines in enumerate(kinds):
+            for pair, count in self._sums(lines, lines.lengths, labels).items():
+                counts[pair][kind] = count
+        return {pair: Counts(*each) for pair, each in counts.items()}
+
+    def _sums(self, lines: Diagonals, amounts: Ints, labels: Ints) -> dict[tuple[int, int], int]:
         sequences = self._truth.sequences
-        sums: dict[int, list[int]] = {}
-        for kind, lines in enumerate(compare(true, predicted)):
-            pairs = labels[sequences.at(lines.firsts)] * len(labels)
-            pairs += labels[sequences.at(lines.seconds)]
-            found, index = np.unique(pairs, return_inverse=True)
-            for pair, count in zip(found.tolist(), np.bincount(index, lines.lengths), strict=True):
-                sums.setdefault(pair, [0, 0, 0])[kind] = int(count)
-        return {divmod(pair, len(labels)): Counts(*counts) for pair, counts in sums.items()}
+        pairs = labels[sequences.at(lines.firsts)] * len(labels)
+        pairs += labels[sequences.at(lines.seconds)]
+        found, index = np.unique(pairs, return_inverse=True)
+        sums = zip(found.tolist(), np.bincount(index, amounts), strict=True)
+        return {divmod(pair, len(labels)): int(count) for pair, count in sums}
 
 
 class _ByGenome:
@@ -105,3 +141,23 @@ def _project(own: Runs, others: Runs, truth: Truth, genome: int) -> Diagonals:
         second > 0, length * (first < second), np.minimum(length, (1 - second - first) // 2)
     )
     return Diagonals(firsts, seconds, lengths)[lengths > 0].merged()
+
+
+def _twice_in_a_column(runs: Runs) -> Diagonals:
+    """Each such base, paired with itself."""
+    index, other, shared = overlaps(runs.base_spans, runs.base_spans)
+    apart = index < other
+    shared = Intervals(shared.starts[apart], shared.stops[apart])
+    one, two = runs.cut(index[apart], shared), runs.cut(other[apart], shared)
+    along = (one.positions == two.positions) & (one.columns == two.columns)
+    # Copies on opposite strands meet in one column at most.
+    steps, odd = np.divmod(two.columns + two.lengths - 1 - one.columns, 2)
+    meet = (one.positions != two.positions) & (odd == 0) & (steps >= 0) & (steps < one.lengths)
+    starts = np.append(shared.starts[along], np.abs(one.positions + steps)[meet])
+    return Diagonals(starts, starts, np.append(one.lengths[along], np.ones(meet.sum(), np.int64)))
+
+
+def _self_pairs_among(lines: Diagonals, bases: Intervals) -> Diagonals:
+    own = lines[lines.firsts == lines.seconds]
+    _, _, found = clip(Intervals(own.firsts, own.firsts + own.lengths), bases)
+    return Diagonals(found.starts, found.starts, found.lengths)

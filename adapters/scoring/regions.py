@@ -1,4 +1,4 @@
-"""The bases that a BED file names."""
+"""The bases that a BED or GFF file names."""
 
 from pathlib import Path
 
@@ -6,32 +6,64 @@ import numpy as np
 
 from tree_sim.errors import InputError
 
-from ..readers.bed import read_bed
+from ..names import safe_names
+from ..readers.intervals import Interval, read_intervals
 from .names import NameMatcher
+from .placing import Owners
 from .positions.intervals import Intervals, union
 from .truth import Truth
 
+# With these, a genome's GFF declares its contigs. They would put every base in a region.
+_CONTIG_KINDS = {"region", "chromosome", "contig", "supercontig", "scaffold", "source"}
+_WHOLE_CONTIG = 0.99
 
-def read_regions(path: Path, truth: Truth) -> Intervals:
+
+def read_regions(path: Path, truth: Truth, owners: Owners) -> Intervals:
     """Each interval names a true sequence, and is in that sequence's own coordinates."""
-    names, sequences = NameMatcher(truth), truth.sequences
-    spans = []
-    for contig, start, stop, _, line in read_bed(path):
+    names, owner = NameMatcher(truth), _owner(path, truth, owners)
+    spans, absent = [], None
+    for interval in read_intervals(path):
         try:
-            sequence = names.find(contig)
+            found, bare, lacking = names.find(interval.contig, None, owner)
+            if len(found) > 1 or (bare and owner is None):
+                example = truth.sequences.names[found[0]]
+                raise ValueError(
+                    f"{interval.contig!r} does not name one true sequence, as {example!r} would; "
+                    "for bare contig names, pass --target GENOME"
+                )
+            spans += _spans(interval, found[0], truth) if found else []
         except ValueError as error:
-            raise InputError(f"{path}, line {line}: {error}") from None
-        if sequence is None or start == stop:
-            continue
-        if stop > sequences.sizes[sequence]:
-            raise InputError(
-                f"{path}, line {line}: the interval ends past the "
-                f"{sequences.sizes[sequence]} bases of {contig!r}"
-            )
-        spans.append((sequences.position(sequence, start), sequences.position(sequence, stop)))
+            raise InputError(f"{path}, line {interval.line}: {error}") from None
+        absent = absent or lacking
     if not spans:
-        raise InputError(f"{path}: has no interval on a sequence that is scored")
+        cause = f": {truth.lacks(absent)}" if absent else ""
+        raise InputError(f"{path}: has no interval on a sequence that is scored{cause}")
     return union(Intervals(*np.array(spans, np.int64).T))
+
+
+def _owner(path: Path, truth: Truth, owners: Owners) -> str | None:
+    """The genome of bare contig names. A lifted annotation's is in its path."""
+    nodes = [*truth.genomes, *sorted(truth.ancestors - {*truth.genomes})]
+    by_stem = dict(zip(safe_names(nodes, for_paths=True), nodes, strict=True))
+    stem, folder = path.name.partition(".")[0], path.absolute().parent.name
+    named = by_stem.get(folder if stem == "annots" else stem)
+    is_lifted = stem == "annots" or folder == "annotations"
+    if named and (is_lifted or not owners or named in owners.values()):
+        return named
+    return owners.get("target") or owners.get("query")
+
+
+def _spans(interval: Interval, sequence: int, truth: Truth) -> list[tuple[int, int]]:
+    start, stop, size = interval.start, interval.stop, truth.sequences.sizes[sequence]
+    if interval.kind in _CONTIG_KINDS and stop - start >= _WHOLE_CONTIG * size:
+        return []
+    # In GFF, a feature over the origin of a circular contig runs on past its end.
+    if stop > size and (interval.kind is None or start >= size or stop - start > size):
+        name = truth.sequences.names[sequence]
+        raise ValueError(f"the interval ends past the {size} bases of {name!r}")
+    first = truth.sequences.position(sequence)
+    parts = [(start, min(stop, size)), (0, stop - size)]
+    return [(first + low, first + high) for low, high in parts if low < high]
 
 
 def completed(regions: Intervals, truth: Truth) -> Intervals:
@@ -42,4 +74,8 @@ def completed(regions: Intervals, truth: Truth) -> Intervals:
     annotated = np.isin(truth.genomes_at(truth.runs.positions), truth.genomes_at(regions.starts))
     others = truth.runs[~annotated]
     carried = others.in_columns(union(truth.runs.within(regions).column_spans)).base_spans
-    return union(Intervals(*np.concatenate([regions, carried], axis=1)))
+    return pooled([regions, carried])
+
+
+def pooled(regions: list[Intervals]) -> Intervals:
+    return union(Intervals(*np.concatenate(regions, axis=1)))

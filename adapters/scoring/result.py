@@ -10,9 +10,14 @@ class PairScore(Counts):
     """The counts for two genomes, or for the false pairs within one."""
 
     normalised: Counts
+    off_target_pairs: int
 
     def as_dict(self) -> dict[str, object]:
-        return super().as_dict() | {"normalised": self.normalised.as_dict()}
+        return {
+            **super().as_dict(),
+            "off_target_pairs": self.off_target_pairs,
+            "normalised": self.normalised.as_dict(),
+        }
 
 
 @dataclass(frozen=True)
@@ -20,14 +25,17 @@ class Score(Counts):
     """The strict counts over all scored genomes, and the other measures where they apply.
 
     normalised: after moving the gaps of each pairwise projection, true and predicted, leftmost.
+    off_target_pairs: the wrong pairs that lie far from every true one, as between repeats.
     near_indels, regions: the pairs whose bases are both near a true indel, or both in a region.
     column_score: for a global alignment, the share of true columns that it reproduces.
     scored_pairs: the pairs of genomes that were scored, if not all.
     missing: the scored genomes of which the prediction has nothing.
-    looks_pairwise: all pairs were scored, though no predicted block has more than two rows.
+    looks_pairwise: all pairs were scored, though blocks of two rows join only some of them.
+    only_self_hits: the prediction aligns genomes with themselves, and no two with each other.
     """
 
     normalised: Counts | None
+    off_target_pairs: int | None
     near_indels: Counts
     regions: Counts | None
     column_score: float | None
@@ -36,15 +44,23 @@ class Score(Counts):
     scored_pairs: tuple[tuple[str, str], ...] | None
     missing: tuple[str, ...]
     looks_pairwise: bool
+    only_self_hits: bool
+
+    @property
+    def on_target(self) -> Counts | None:
+        """The counts without the off-target pairs."""
+        return None if self.off_target_pairs is None else self.without(self.off_target_pairs)
 
     def as_dict(self) -> dict[str, object]:
         """As `evolstm score --json` prints it."""
-        subsets = {name: getattr(self, name) for name in ("normalised", "near_indels", "regions")}
+        names = ("on_target", "normalised", "near_indels", "regions")
+        subsets = {name: getattr(self, name) for name in names}
         per_pair = [
             {"genomes": pair, **counts.as_dict()} for pair, counts in (self.per_pair or {}).items()
         ]
         return {
             **super().as_dict(),
+            "off_target_pairs": self.off_target_pairs,
             "column_score": self.column_score,
             **{name: counts and counts.as_dict() for name, counts in subsets.items()},
             "genomes": self.genomes,

@@ -1,76 +1,108 @@
 """The true alignment: its sequences, their genomes, and which of those are ancestors."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
 from tree_sim.arrays import Flags, Ints
 from tree_sim.errors import InputError
+from tree_sim.tree import Tree
 
 from ..names import safe_names
-from ..readers.aligners.aligned_rows import GLOBAL_FORMATS, read_aligned_rows
-from ..readers.aligners.alignment_formats import alignment_format
+from ..readers.aligners.aligned_rows import GLOBAL_FORMATS
+from ..readers.aligners.alignment_formats import EMPTY, alignment_format, read_blocks
+from ..readers.aligners.rows import Row
 from ..readers.files import numbered_lines
-from ..readers.maf import read_maf, split_source
+from ..readers.maf import split_source
 from ..readers.trees import read_trees
 from .positions.runs import RunCollector, Runs
 from .positions.sequences import Sequences
 
-_ONE_OF_SEVERAL = re.compile(r"true\.(.+)\.(fa|phy)(\.gz)?")
+_ONE_OF_SEVERAL = re.compile(r"true\.(.+)\.(fa|phy)(\.\w+)?")
 _INNER_LABEL = re.compile(rb"\)([^\s:,();\"]+)")
 
 
 @dataclass(frozen=True)
 class Truth:
-    """`genomes` are those to score, and `runs` hold only theirs. `left_out` names the others."""
+    """`runs` hold the bases of `genomes` alone.
 
+    ancestors: the inner nodes, with rows or without, that are not scored as tips are.
+    reference: the genome that the run wrote to reference.fa, if it did.
+    """
+
+    path: Path
     sequences: Sequences
     runs: Runs
     genomes: list[str]
     genome_of_sequence: Ints  # -1 for one that is left out
-    left_out: frozenset[str]
-    only_contig: str | None  # where the file is one of a run's several true.CONTIG.fa
+    ancestors: frozenset[str]
+    reference: str | None = None
+
+    @property
+    def tips(self) -> list[str]:
+        return [genome for genome in self.genomes if genome not in self.ancestors]
 
     def genomes_at(self, positions: Ints) -> Ints:
         return self.genome_of_sequence[self.sequences.at(positions)]
 
-    def restricted(self, sequences: Flags) -> "Truth":
-        """With the runs of the flagged sequences alone."""
-        runs = self.runs
-        if not sequences.all():
-            runs = runs[sequences[self.sequences.at(runs.positions)]]
-        return replace(self, runs=runs.compacted())
+    def genome_named(self, name: str) -> str:
+        """The genome that an option names, as written or as the user's tree had it."""
+        for spelling in (name, *safe_names([name.strip()])):
+            if spelling in self.genomes:
+                return spelling
+            if spelling in self.ancestors:
+                raise InputError(self.lacks(spelling))
+        listed = ", ".join(self.genomes[:20]) + (", ..." if len(self.genomes) > 20 else "")
+        raise InputError(f"{name!r} is not a genome of {self.path}; those are {listed}")
 
-    @cached_property
-    def sequences_of_genome(self) -> dict[str, list[int]]:
-        found: dict[str, list[int]] = {genome: [] for genome in self.genomes}
-        for sequence, genome in enumerate(self.genome_of_sequence.tolist()):
-            if genome >= 0:
-                found[self.genomes[genome]].append(sequence)
-        return found
+    def lacks(self, ancestor: str) -> str:
+        return f"{self.path} has no row of the ancestor {ancestor!r}; simulate with --ancestors"
+
+    def of_genomes(self, kept: Collection[str]) -> "Truth":
+        genomes = [genome for genome in self.genomes if genome in kept]
+        index = {genome: number for number, genome in enumerate(genomes)}
+        owners = np.array([index.get(genome, -1) for genome in self.genomes])
+        owners = owners[self.genome_of_sequence]
+        runs = of_sequences(self.runs, self.sequences, owners >= 0)
+        return replace(self, runs=runs, genomes=genomes, genome_of_sequence=owners)
 
 
-def read_truth(path: Path, tree: Path | str | None, ancestors: bool, check: bool = True) -> Truth:
+def of_sequences(runs: Runs, sequences: Sequences, kept: Flags) -> Runs:
+    """Of compacted runs, those of the flagged sequences."""
+    return runs if kept.all() else runs[kept[sequences.at(runs.positions)]].compacted()
+
+
+def contig_of_file(path: Path) -> str | None:
+    """The CONTIG of a file that is named like one of a run's several true.CONTIG.fa."""
+    match = _ONE_OF_SEVERAL.fullmatch(path.name)
+    return match[1] if match else None
+
+
+def add_row(collector: RunCollector, row: Row, position: int) -> None:
+    if row.text:
+        collector.add_row(row.text, position, row.place, aligned=row.stretches is None)
+    if row.stretches is not None:
+        offsets, columns, lengths = row.stretches
+        collector.add_stretches(Runs(position + offsets, columns, lengths))
+
+
+def read_truth(path: Path, tree: Path | str | None = None, check: bool = True) -> Truth:
     """Tips are told from ancestors by `tree`, a tree.nwk beside the file, or a MAF's own trees."""
     format_name = alignment_format(path)
+    if format_name != "maf" and format_name not in GLOBAL_FORMATS:
+        raise InputError(
+            f"{path}: is {format_name if format_name == EMPTY else format_name.upper()}, which "
+            "cannot be a truth; give the true alignment first, then the prediction"
+        )
     sequences = Sequences()
     collector = RunCollector(sequences, learn=True, check=check)
-    if format_name == "maf":
-        _collect_maf(path, sequences, collector)
-    elif format_name in GLOBAL_FORMATS:
-        for name, text, line in read_aligned_rows(path, format_name):
-            sequence = sequences.add(name, len(text) - text.count(b"-"))
-            collector.add_row(text, sequences.position(sequence), f"{path}, line {line}")
-    else:
-        raise InputError(
-            f"{path}: is {format_name.upper()}, which cannot be a truth; "
-            "give the true alignment first, then the prediction"
-        )
-    runs = collector.finish()
+    for block in read_blocks(path, format_name):
+        _add_block(block, sequences, collector, names_repeat=format_name == "maf")
+    if not sequences.names:
+        raise InputError(f"{path}: the truth has no rows")
     named = _genomes_by_tree(path, tree, sequences.names)
     if named is not None:
         owners, inner = named
@@ -79,41 +111,42 @@ def read_truth(path: Path, tree: Path | str | None, ancestors: bool, check: bool
         inner = {label.partition(".")[0] for label in _inner_labels(path)}
     else:
         owners, inner = sequences.names, set()
-    left_out = frozenset(inner - set(owners) if ancestors else inner)
-    genomes = [genome for genome in dict.fromkeys(owners) if genome not in left_out]
-    if len(genomes) < 2 and check:
-        hint = "; --ancestors scores those too" if left_out & set(owners) else ""
-        raise InputError(f"{path}: the truth has fewer than two genomes to score{hint}")
-    index = {genome: number for number, genome in enumerate(genomes)}
-    genome_of_sequence = np.array([index.get(owner, -1) for owner in owners], np.int64)
-    part = _ONE_OF_SEVERAL.fullmatch(path.name)
-    truth = Truth(sequences, runs, genomes, genome_of_sequence, left_out, part[1] if part else None)
-    return truth.restricted(genome_of_sequence >= 0)
+    index = {genome: number for number, genome in enumerate(dict.fromkeys(owners))}
+    genome_of_sequence = np.array([index[owner] for owner in owners], np.int64)
+    runs = collector.finish().compacted()
+    return Truth(path, sequences, runs, list(index), genome_of_sequence, frozenset(inner))
 
 
-def _collect_maf(path: Path, sequences: Sequences, collector: RunCollector) -> None:
-    for block in read_maf(path):
-        for row in block:
-            place = f"{path}, line {row.line}"
-            try:
-                if row.source not in sequences.index:
-                    sequences.add(row.source, row.source_size)
-                sequence = sequences.index[row.source]
-                sequences.check_size(sequence, row.source_size)
-            except ValueError as error:
-                raise InputError(f"{place}: {error}") from None
-            collector.add_row(row.text, sequences.position(sequence, row.start, row.strand), place)
-        collector.end_block(len(block[0].text))
+def _add_block(
+    block: Iterable[Row], sequences: Sequences, collector: RunCollector, names_repeat: bool
+) -> None:
+    for row in block:
+        assert row.size is not None
+        try:
+            if row.name not in sequences.index:
+                sequences.add(row.name, row.size)
+            elif not names_repeat:
+                raise ValueError(f"a second row is named {row.name!r}")
+            sequence = sequences.index[row.name]
+            sequences.check_size(sequence, row.size)
+        except ValueError as error:
+            raise InputError(f"{row.place}: {error}") from None
+        add_row(collector, row, sequences.position(sequence, row.start, row.strand))
+    collector.end_block()
+
+
+def tree_beside(path: Path) -> Tree | None:
+    beside = path.with_name("tree.nwk")
+    return read_trees(beside, require_lengths=False)[0] if beside.is_file() else None
 
 
 def _genomes_by_tree(
     path: Path, given: Path | str | None, names: Collection[str]
 ) -> tuple[list[str], set[str]] | None:
     """Each name's genome, and the inner nodes. A tree that merely lies nearby must fit."""
-    beside = path.with_name("tree.nwk")
-    if given is None and not beside.is_file():
+    tree = read_trees(given, require_lengths=False)[0] if given else tree_beside(path)
+    if tree is None:
         return None
-    tree = read_trees(given or beside, require_lengths=False)[0]
     spellings = (safe_names(tree.names), tree.names)
     nodes = {name: node for each in spellings for node, name in enumerate(each)}
     owners = []

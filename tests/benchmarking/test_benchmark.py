@@ -9,9 +9,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 from scipy import stats
+from small_runs import tool
+from written_files import random_dna
 
 from evolstm_adapters import InputError, benchmark, score
 from evolstm_adapters.benchmarking.config import read_benchmark
+from evolstm_adapters.benchmarking.figures import accuracy_figure
 from evolstm_adapters.benchmarking.summary import estimate, paired_difference
 from evolstm_adapters.benchmarking.table import Run
 from evolstm_adapters.readers.maf import read_maf
@@ -36,7 +39,8 @@ def test_every_combination_gets_a_row_and_users_names_stay_text(space):
     assert float(space.table[0]["f1"]) == pytest.approx(runs[0].f1, abs=1e-6)
     page = (space.out / "report.html").read_text()
     assert "<b>" not in page and "<i>" not in page and "&lt;b&gt;$x^$" in page
-    assert re.findall(r'(?:src|href)="(.{14})', page) == ["data:image/png"] * 5
+    distant = any(run.off_target_pairs for run in runs)
+    assert re.findall(r'(?:src|href)="(.{14})', page) == ["data:image/png"] * (5 + distant)
 
 
 def test_rows_agree_with_the_kept_files(space, no_figures):
@@ -91,6 +95,57 @@ def test_a_pairwise_aligner_that_finds_nothing_scores_zero_on_its_pairs(space, n
     config = space.config(tree="(a:0,b:0,c:0,d:0);", aligners=aligners, replicates=1)
     assert [(run.true_pairs, run.f1) for run in benchmark(config)] == [(6 * 500, 0)]
     assert benchmark(config, reference="c", overwrite=True)[0].true_pairs == 3 * 500
+
+
+def test_divergence_and_identity_are_those_of_the_scored_pairs(space):
+    aligners = [{"name": "none", "command": "true {target} {query}"}, space.pad]
+    tree = "((a:0.01,b:0.02):0.1,c:0.3);"
+    config = space.config(tree=tree, aligners=aligners, reference="a", replicates=1)
+    pairwise, whole = benchmark(config, keep_files=True)
+    assert pairwise.divergence == pytest.approx((0.03 + 0.41) / 2)
+    assert whole.divergence == pytest.approx((0.03 + 0.41 + 0.42) / 3)
+    ((own, *others),) = read_maf(space.out / pairwise.files / "true.maf")
+    columns = [pair for other in others for pair in zip(own.text, other.text, strict=True)]
+    same = [x == y for x, y in columns if ord("-") not in (x, y)]
+    assert pairwise.identity == pytest.approx(np.mean(same)) != whole.identity
+    page = (space.out / "report.html").read_text()
+    assert re.search(r"with a</td>\s*<td>0.220<", page) and re.search(
+        r"all</td>\s*<td>0.287<", page
+    )
+
+
+def test_off_target_pairs_are_shown_apart(space):
+    tool("lastz", *[space.folder / "root.fa[multiple]"] * 2, "--format=maf")
+    repeat = random_dna(300, 1)
+    (space.folder / "old.fa").write_text(f">r\n{repeat}{random_dna(2000, 2)}{repeat}\n")
+    config = space.config(tree="(a:0,b:0);", root="old.fa", length=None, aligners=["lastz"])
+    (run,) = benchmark(config, replicates=1)
+    assert (run.off_target_pairs, run.on_target_f1) == (600, 1) and run.f1 < 0.9
+    assert space.table[0]["off_target_pairs"] == "600"
+    assert "Accuracy without off-target pairs" in (space.out / "report.html").read_text()
+
+
+@pytest.mark.parametrize("models", [1, 3])
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["mafft", "kalign", "minimap2", "lastz", "clustalo"],
+        [f"progressive-aligner-{number}-with-the-true-tree" for number in range(8)],
+        ["W" * 150, "mafft"],
+    ],
+)
+def test_the_legend_is_whole(names, models):
+    runs = [
+        Run(f"m{model}", 1, 1, name, "ok", "", 0.1, 0.9, 0, 0, 0, 0, 0, f1=0.9)
+        for model, name in product(range(models), names)
+    ]
+    figure = accuracy_figure(runs, "model", "aligner", "divergence")
+    figure.draw_without_rendering()
+    (legend,) = figure.legends
+    box = legend.get_window_extent()
+    assert all(figure.bbox.contains(*corner) for corner in box.corners())
+    assert not any(box.overlaps(axes.get_tightbbox()) for axes in figure.axes)
+    assert [text.get_text().replace("\n", "") for text in legend.get_texts()] == names
 
 
 def test_a_seqfile_lists_the_tree_and_each_genome(space, no_figures):

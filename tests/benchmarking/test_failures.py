@@ -1,6 +1,7 @@
 """Aligners that fail, and benchmarks that are stopped and resumed."""
 
 import fcntl
+import os
 import signal
 import subprocess
 import sys
@@ -76,6 +77,29 @@ def test_a_benchmark_is_extended_but_not_replaced_unasked(space, no_figures):
     (space.out / "notes.txt").write_text("mine")
     assert len(benchmark(space.config(seed=2), overwrite=True)) == len(space.table) == 2
     assert (space.out / "notes.txt").read_text() == "mine"
+
+
+@pytest.mark.parametrize("part", ["script", "program on the path", "version"])
+def test_an_upgraded_aligner_is_noticed(space, no_figures, monkeypatch, part):
+    program = space.folder / "wrapper"
+    program.write_text('#!/bin/sh\nexec "$@"\n')
+    program.chmod(0o755)
+    monkeypatch.setenv("PATH", str(space.folder), prepend=os.pathsep)
+    monkeypatch.setenv("RELEASE", "1")
+    command = ["wrapper", *space.pad["command"]]
+    aligners = [{"name": "pad", "command": command, "version": "printenv RELEASE"}]
+    first = benchmark(space.config(aligners=aligners))
+    program.touch()
+    assert benchmark(space.config(aligners=aligners)) == first
+    if part == "version":
+        monkeypatch.setenv("RELEASE", "2")
+    else:
+        with (space.folder / "pad.py" if part == "script" else program).open("a") as file:
+            file.write("# improved\n")
+    with pytest.raises(InputError, match="another version of pad"):
+        benchmark(space.config(aligners=aligners, replicates=3))
+    assert space.calls == len(space.table) == 2
+    assert len(benchmark(space.config(aligners=aligners, replicates=3), overwrite=True)) == 3
 
 
 def test_a_slow_aligner_can_take_fewer_replicates(space, no_figures):

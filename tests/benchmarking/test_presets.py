@@ -1,4 +1,4 @@
-"""Each preset against the real program."""
+"""Each preset against the real program, on odd names and a root with ambiguity letters."""
 
 import os
 import shutil
@@ -17,6 +17,8 @@ def test_preset(space, no_figures, name):
     if not (required or shutil.which(PRESETS[name].commands[0][0])):
         pytest.skip(f"{name} is not installed")
     tree = "(('Homo sapiens, a very long name':0.02,'-b|c':0.02):0.01,'$(c)':0.03);"
+    root = space.folder / "root.fa"
+    root.write_text(root.read_text().replace("GATC", "GRYN").replace("TTAA", "KMSW"))
     config = space.config(aligners=[name], replicates=1, tree=tree, root="root.fa", length=None)
     (run,) = benchmark(config)
     assert (run.status, run.message) == ("ok", "")

@@ -18,7 +18,7 @@ NAMES = ["c.1", "a.2", "b.1", "a.1"]
 @pytest.fixture(autouse=True, scope="module", params=[2**17, 7], ids=["at once", "in parts"])
 def working_runs(request):
     with pytest.MonkeyPatch.context() as patch:
-        for module in ("positions.runs", "projections"):
+        for module in ("positions.runs", "positions.off_target", "projections"):
             patch.setattr(f"evolstm_adapters.scoring.{module}.WORKING_RUNS", request.param)
         yield
 
@@ -140,6 +140,39 @@ def test_regions_of_one_genome_are_carried_to_the_others(write, rng):
     assert ref.counts_of(result.regions) == ref.counts(*sets, inside.issuperset)
 
 
+@settings(max_examples=200)
+@given(rngs, st.integers(0, 3))
+def test_off_target_pairs_with_inversions_contigs_and_paralogs(write, rng, reach):
+    sequences = ref.random_sequences(NAMES, rng)
+    true = [ref.as_block({name: letters}) for name, letters in sequences.items()]
+    true += [ref.random_block(sequences, rng) for _ in range(rng.randint(0, 4))]
+    predicted = [ref.random_block(sequences, rng) for _ in range(5)]
+    paths = write("t.maf", ref.maf_text(true)), write("p.maf", ref.maf_text(predicted))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("evolstm_adapters.scoring.positions.off_target.REACH", reach)
+        result = score(*paths)
+    distant = ref.off_target(ref.pairs(true), ref.pairs(predicted), reach)
+    assert result.off_target_pairs == len(distant)
+    for names, counts in result.per_pair.items():
+        own = [pair for pair in distant if sorted(map(genome, pair)) == sorted(names)]
+        assert counts.off_target_pairs == len(own)
+
+
+@settings(max_examples=200)
+@given(rngs)
+def test_comparator_rules_with_bases_paired_with_themselves(write, rng):
+    sequences = ref.random_sequences(NAMES, rng)
+    true = [ref.as_block({name: letters}) for name, letters in sequences.items()]
+    true += [ref.random_block(sequences, rng) for _ in range(3)]
+    del sequences["b.1"], sequences["c.1"]
+    predicted = [ref.random_block(sequences, rng) for _ in range(3)]
+    paths = write("t.maf", ref.maf_text(true)), write("p.maf", ref.maf_text(predicted))
+    result = score(*paths, comparator_rules=True)
+    expected = [*ref.comparator_tests(true, predicted), *ref.comparator_tests(predicted, true)]
+    found = result.true_pairs, result.recalled_pairs, result.predicted_pairs, result.correct_pairs
+    assert found == tuple(map(len, expected))
+
+
 @given(rngs)
 def test_comparator_report(write, rng):
     sequences = ref.random_sequences(NAMES, rng)
@@ -151,11 +184,8 @@ def test_comparator_report(write, rng):
     score(*paths, regions=bed, xml=xml, comparator_rules=True)
     inside = {("a.1", n) for n in range(5)} | {("c.1", n) for n in range(2, 7)}
     classes = {"both": (1, 1), "A": (1, 0), "B": (0, 1), "neither": (0, 0)}
-    shared = {pair for pair in ref.pairs(true) if all(name in sequences for name, _ in pair)}
-    sets = shared, ref.pairs(predicted)
-    for tests, (own, other) in zip(
-        ElementTree.parse(xml).getroot(), [sets, sets[::-1]], strict=False
-    ):
+    directions = ref.comparator_tests(true, predicted), ref.comparator_tests(predicted, true)
+    for tests, (own, other) in zip(ElementTree.parse(xml).getroot(), directions, strict=False):
         assert int(tests.find("aggregateResults/all").get("totalTests")) == len(own)
         for test in tests.iter("homologyTest"):
             names = test.get("sequenceA"), test.get("sequenceB")

@@ -1,7 +1,9 @@
 """One alignment, saved in every way that aligners and people save it, gets one score."""
 
+import bz2
 import gzip
 import io
+import lzma
 
 import pysam
 import pytest
@@ -38,6 +40,20 @@ TEXTS = {
     "rna": ref.fasta_text(ROWS).replace("T", "u"),
     "maf": ref.maf_text([ref.as_block(ROWS)]),
     "paf": PAF,
+    "paf with a description": PAF.replace("mouse", "mouse Mus musculus"),
+    "sam": SAM,
+    "sam without a header": SAM.partition("\n")[2],
+    "sam joined to itself": SAM * 2,
+    "sam with a repeated @SQ": SAM.partition("\n")[0] + "\n" + SAM,
+    "sam with a decoy": "@HD\tVN:1.6\n@CO\tx\n@SQ\tLN:9\tSN:decoy\n" + SAM,
+    "sam with every step": SAM.replace("76M1S", "0H3=1X2P0D0N72M1I"),
+    "sam without letters": SAM.replace(ROWS["mouse"], "*"),
+    "sam with = for letters": SAM.replace("\tACG", "\t==="),
+    "sam with the CIGAR in a tag": SAM.replace("76M1S", "77S76N")[:-1] + "\tCG:B:I,1216,20\n",
+    "probcons": by_biopython("clustal").replace("CLUSTAL X (1.81) multiple", "PROBCONS 1.12"),
+    "stockholm with underscores": by_biopython("stockholm").replace("-", "_"),
+    "phylip with numbers": "2 77\n" + "".join(f"{n}  1 {t} 77\n" for n, t in ROWS.items()),
+    "ranges in names": ref.fasta_text(ROWS).replace("mouse", "mouse/1-77"),
 }
 SAVINGS = {
     "plain": str.encode,
@@ -60,24 +76,67 @@ def test_every_format_however_saved(write, truth, form, saving):
     assert ref.counts_of(score(truth, write("out", SAVINGS[saving](TEXTS[form])))) == COUNTS
 
 
-def test_sam_and_bam(write, truth):
+PACKINGS = {
+    "plain": bytes,
+    "gzip": gzip.compress,
+    "bzip2": bz2.compress,
+    "xz": lzma.compress,
+}
+
+
+@pytest.fixture(scope="module")
+def bam(write):
     sam = write("out.sam", SAM)
-    bam = sam.with_suffix(".bam")
-    with pysam.AlignmentFile(sam) as source, pysam.AlignmentFile(bam, "wb", template=source) as out:
+    path = sam.with_suffix(".bam")
+    with (
+        pysam.AlignmentFile(sam) as source,
+        pysam.AlignmentFile(path, "wb", template=source) as out,
+    ):
         out.write(next(source))
-    for path in (sam, bam, write("out.gz", gzip.compress(SAM.encode()))):
-        assert ref.counts_of(score(truth, path)) == COUNTS
+    return path.read_bytes()
+
+
+@pytest.mark.parametrize("packing", PACKINGS)
+def test_sam_and_bam_in_every_compression(write, truth, bam, packing):
+    for content in (SAM.encode(), bam, gzip.decompress(bam)):
+        assert ref.counts_of(score(truth, write("out", PACKINGS[packing](content)))) == COUNTS
+
+
+def test_bgzipped_sam_and_bam(write, truth, bam):
+    for content in (SAM.encode(), bam):
+        path = write("out", content)
+        pysam.tabix_compress(str(path), f"{path}.gz")
+        assert ref.counts_of(score(truth, f"{path}.gz")) == COUNTS
+
+
+@pytest.mark.parametrize("lost", [28, 40])
+def test_a_bam_that_was_cut_short_is_refused(write, truth, bam, lost):
+    with pytest.raises(InputError, match=r"cut short|cannot be read"):
+        score(truth, write("out.bam", bam[:-lost]))
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("ragged", ">a\nACggT-A\n>b\nAtCTTA\n"),
+        ("dotted", ">a\nA.CggT-A\n>b\nAtC..TTA\n"),
+        ("equally wide.a2m", ">a\nACggT-A\n>b\nAtCTt-A\n"),
+    ],
+)
+def test_a2m_inserts_are_not_aligned(write, name, text):
+    truth = write("t.fa", ">a\nA-CGGT-A\n>b\nATC--TTA\n")
+    assert ref.counts_of(score(truth, write(name, text))) == (4, 4, 4)
+
+
+def test_lower_case_is_aligned_where_it_is_a_soft_mask(write):
+    truth = write("t.fa", ">a\nACggTA\n>b\nACgaTA\n")
+    assert ref.counts_of(score(truth, truth)) == (6, 6, 6)
+    assert score(truth, write("p.a2m", truth.read_text())).predicted_pairs == 4
 
 
 def test_strict_phylip_with_cut_names_that_touch_the_letters(write):
     truth = write("t.fa", ">Drosophila_mel\nAC-T\n>Anopheles_gambiae\nACGT\n")
     assert score(truth, write("p.phy", " 2 4\nAnopheles_ACGT\nDrosophilaAC-T\n")).f1 == 1
-
-
-def test_names_that_were_cut_to_the_same_are_refused(write):
-    truth = write("t.fa", ">Drosophila_mel\nAC-T\n>Drosophila_sim\nACGT\n")
-    with pytest.raises(InputError, match="cut short"):
-        score(truth, write("p.phy", " 2 4\nDrosophila ACGT\nDrosophila AC-T\n"))
 
 
 def test_ambiguity_letters_may_become_n(write):
@@ -103,10 +162,14 @@ def test_ambiguity_letters_may_become_n(write):
         (PAF.replace("76M", "75M"), "does not span"),
         (PAF.replace("76M", "76Q"), "not a CIGAR string"),
         (PAF.replace("77", "99"), "has 99 bases here"),
-        (SAM.replace("ACGA", "ACGC", 1), "record 1: base 4 of 'mouse' is C here"),
+        (SAM.replace("ACGA", "ACGC", 1), "line 2: base 4 of 'mouse' is C here"),
         (SAM.replace("\t1\t", "\t5\t"), "past the end of human"),
-        (SAM.partition("\n")[2], "no @SQ header"),
-        (SAM + "\n", "record 2: .* no blank line"),
+        (SAM.replace("\t1\t", "\t5\t").partition("\n")[2], "past the end of its 76 bases"),
+        (SAM.replace("76M1S", "76M"), "line 2: the CIGAR covers 76 letters, but there are 77"),
+        (SAM.replace("76M1S", "*"), "line 2: no CIGAR"),
+        (SAM.replace("SN:human", "SN:rat"), "'human' has no @SQ line"),
+        ("@SQ\tSN:human\tLN:9\n" + SAM, "line 3: @SQ lines give 'human' 2 lengths"),
+        (SAM[:50], "line 2: a SAM line has at least 11 columns"),
         ("", "holds no alignment"),
         ("(a:1,b:1);", "line 1: not aligned FASTA"),
     ],

@@ -5,6 +5,8 @@ from xml.etree import ElementTree
 
 import pytest
 import scoring_reference as ref
+from small_runs import tool
+from written_files import random_dna
 
 from evolstm_adapters import InputError, score, simulate_to_folder
 from evolstm_adapters.cli.main import main
@@ -55,14 +57,114 @@ def test_a_pairwise_aligner_is_scored_on_its_pairs(write, truth, text):
     assert ref.counts_of(score(truth, path, pairs=[("b", "a"), ("a", "c")])) == (9, 4, 4)
 
 
-def test_an_unmapped_query_was_given_too(write, truth):
+def test_an_unmapped_query_or_a_listed_target_was_given_too(write, truth):
     result = score(truth, write("p", PAF + "c.chr1 5 0 0 * * 0 0 0 0 0 0\n"))
-    assert ref.counts_of(result) == (9, 4, 4)
+    assert ref.counts_of(result) == (13, 4, 4)
+    sam = "@SQ\tSN:a\tLN:5\nb\t0\ta\t1\t60\t2M1D2M\t*\t0\t0\t*\t*\n"
+    assert score(truth, write("p", sam)).true_pairs == 4
+    assert score(truth, write("p", "@SQ\tSN:c\tLN:5\n" + sam)).true_pairs == 13
 
 
 def test_files_are_pooled_and_a_repeated_pair_counts_once(write, truth):
     other = "a.chr1 5 0 5 + c.chr1 5 0 5 4 5 60 cg:Z:5M\n"
-    assert ref.counts_of(score(truth, [write("p", PAF), write("q", PAF + other)])) == (9, 9, 9)
+    paths = [write("p", PAF), write("q", other), write("r", PAF)]
+    assert ref.counts_of(score(truth, paths)) == (9, 9, 9)
+    assert ref.counts_of(score(truth, [*paths, write("none.paf", "")])) == (13, 9, 9)
+
+
+@pytest.mark.parametrize("form", ["paf", "sam", "lastz", "last"])
+def test_a_missing_pair_is_missed(write, form):
+    truth = write("t.fa", ref.fasta_text(dict.fromkeys("abcd", "ACGT")))
+    blocks = [ref.as_block(dict.fromkeys(pair, "ACGT")) for pair in ("ab", "cd")]
+    texts = {
+        "paf": "".join(f"{q} 4 0 4 + {t} 4 0 4 4 4 60 cg:Z:4M\n" for t, q in ("ab", "cd")),
+        "sam": "".join(f"{q}\t0\t{t}\t1\t60\t4M\t*\t0\t0\t*\t*\n" for t, q in ("ab", "cd")),
+        "lastz": ref.maf_text(blocks, "##maf scoring=lastz.v1"),
+        "last": ref.maf_text(blocks, "# LAST version 1"),
+    }
+    path = write("p", texts[form])
+    assert score(truth, path).f1 == 0.5
+    assert score(truth, path, pairs=["ab", "cd"]).f1 == 1
+
+
+@pytest.mark.parametrize("text", ["", "\n", "# nothing found\n"])
+def test_empty_output_has_no_recall_on_the_given_pair(write, truth, text):
+    path = write("out.txt", text)
+    for options in ({"pairs": [("a", "b")]}, {"target": "a", "query": "b"}):
+        result = score(truth, path, **options)
+        assert (result.true_pairs, result.recall) == (4, 0)
+    with pytest.raises(InputError, match="--pair"):
+        score(truth, path)
+
+
+def test_only_self_hits(write, truth, capsys):
+    path = write("p", "".join(f"{n} 5 0 5 + {n} 5 0 5 5 5 60 cg:Z:5M\n" for n in "ac"))
+    status, out, err = run(capsys, truth, path, "--json")
+    assert (status, json.loads(out)["recall"]) == (0, 0)
+    assert "only with itself" in err and "lacks" not in err
+
+
+def test_a_prediction_with_nothing_to_score_is_refused(write):
+    truth = write("true.v2.fa", ">a\nACGTA\n>b\nAC-TA\n")
+    with pytest.raises(InputError, match=r"no two aligned rows can be scored.*'a.chr1'"):
+        score(truth, write("p", PAF))
+
+
+def test_a_reconstructed_ancestor_is_passed_over_unless_ancestors_are_scored(write, truth):
+    path = write("p.fa", ref.fasta_text(TIPS | {"top": "GGGGG"}))
+    assert score(truth, path).f1 == 1
+    with pytest.raises(InputError, match="is G here"):
+        score(truth, path, ancestors=True)
+
+
+def test_comparator_rules_count_a_base_paired_with_itself(write):
+    truth = write("t.maf", ref.maf_text([ref.as_block({"x": "GATTACAG", "y": "GATTACAC"})]))
+    blocks = [
+        [("x", 0, "+", 8, "GATTACAG")] * 2,
+        [("x", 1, "+", 8, "ATTACAG"), ("y", 0, "+", 8, "GATTACA")],
+    ]
+    path = write("p.maf", ref.maf_text(blocks))
+    result = score(truth, path, comparator_rules=True)
+    assert (result.predicted_pairs, result.precision, result.recall) == (15, 8 / 15, 0)
+    assert score(truth, path).predicted_pairs == 7
+
+
+def test_comparator_rules_need_a_shared_name(write, truth, capsys):
+    status, out, err = run(capsys, truth, write("p", ">a\nAC\n>b\nAC\n"), "--comparator-rules")
+    assert (status, out) == (1, "") and "shares no name" in err
+
+
+def test_every_regions_file_counts(write, truth, capsys):
+    first = write("one.bed", "a\t0\t1\n")
+    gff = "".join(f"c.chr1\t.\t{f}\t.\t+\t.\tID=x\n" for f in ("region\t1\t5", "gene\t4\t5"))
+    second = write("two.gff3", gff)
+    out = run(capsys, truth, truth, "--regions", first, "--regions", second, "--json")[1]
+    assert json.loads(out)["regions"]["true_pairs"] == 3 * 3
+    assert score(truth, truth, regions=[first, second]).regions.true_pairs == 3 * 3
+
+
+def test_a_feature_may_run_over_the_origin(write, truth):
+    gff = write("r.gff3", "a\t.\tgene\t5\t7\t.\t+\t.\tID=x\n")
+    assert score(truth, truth, regions=gff).regions.true_pairs == 3 * 3
+
+
+def test_copies_of_an_old_repeat_are_off_target(write, capsys):
+    repeat = random_dna(300, 1)
+    genome = random_dna(2000, 2) + repeat + random_dna(2000, 3) + repeat + random_dna(2000, 4)
+    truth = write("t.fa", ref.fasta_text({"a": genome, "b": genome}))
+    inputs = (write(f"{name}.fa", ref.fasta_text({name: genome})) for name in "ab")
+    path = write("p.maf", tool("lastz", *inputs, "--format=maf").stdout)
+    result = json.loads(run(capsys, truth, path, "--json")[1])
+    assert result["off_target_pairs"] == result["predicted_pairs"] - len(genome) >= 600
+    assert result["f1"] < 0.96 and result["on_target"]["f1"] == 1
+    assert f"off-target pairs  {result['off_target_pairs']}" in run(capsys, truth, path)[1]
+
+
+@pytest.mark.parametrize(("shift", "distant"), [(100, 0), (101, 399)])
+def test_a_misplaced_gap_of_100_bases_is_on_target(write, shift, distant):
+    truth = write("t.fa", ref.fasta_text(dict.fromkeys("ab", "A" * 500)))
+    rows = {"a": "-" * shift + "A" * 500, "b": "A" * 500 + "-" * shift}
+    assert score(truth, write("p.fa", ref.fasta_text(rows))).off_target_pairs == distant
 
 
 def test_nothing_aligned(write, truth):

@@ -1,19 +1,28 @@
-"""Tell an alignment's format from its first lines, since aligners' file names do not."""
+"""Tell an alignment's format from its first lines, since file names do not, and read it."""
 
 import re
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from tree_sim.errors import InputError
 
-from ..files import numbered_lines
+from ..files import numbered_lines, open_bytes
+from ..maf import read_maf
+from .aligned_rows import GLOBAL_FORMATS, read_aligned_rows
+from .paf import read_paf
+from .rows import Row, Side
+from .sam import BGZF_START, read_bam, read_sam
+
+#: The format of a file that has only comments, if anything.
+EMPTY = "empty"
 
 _FIRST_LINES = {
     "stockholm": rb"#\s*STOCKHOLM",
-    "maf": rb"##maf|# LAST version|track\s+\w+=|a\s*$|a\s+\w+=",
-    "sam": rb"BAM\x01|@(HD|SQ|PG|RG|CO)\t|\S+\t\d+\t\S+\t\d+\t\d+\t(\*|\d+[MIDNSH=X])",
+    "maf": rb"##maf|# LAST version|track\s+\w+=|a\s*$|a\s+\w+=|a\s*#\s",
+    "sam": rb"@(HD|SQ|PG|RG|CO)\t|\S+\t\d+\t\S+\t\d+\t\d+\t(\*|\d+[MIDNSH=X])",
     "fasta": rb">",
-    "paf": rb"\S+\s+\d+\s+\d+\s+\d+\s+[-+*]\s",
-    "clustal": rb"CLUSTAL|\S+ .*multiple sequence alignment",
+    "paf": rb"(\S+|[^#\t]+)\s+\d+\s+\d+\s+\d+\s+[-+*]\s",
+    "clustal": rb"CLUSTAL|PROBCONS|MSAPROBS|\S+ .*multiple sequence alignment",
     "phylip": rb"\d+\s+\d+(\s+[A-Z])*\s*$",
 }
 
@@ -21,6 +30,9 @@ _FIRST_LINES = {
 def alignment_format(path: Path) -> str:
     if path.exists() and not (path.is_file() or path.is_dir()):
         raise InputError(f"{path}: an alignment cannot come through a pipe; save it to a file")
+    with open_bytes(path) as file:  # the binary header may hold a line end
+        if re.match(rb"BAM\x01|" + BGZF_START, file.read(16)):
+            return "bam"
     for number, line in numbered_lines(path):
         start = line.lstrip()[:1000]
         for name, pattern in _FIRST_LINES.items():
@@ -31,6 +43,21 @@ def alignment_format(path: Path) -> str:
                 f"{path}, line {number}: not aligned FASTA, Clustal, PHYLIP, Stockholm, MAF, PAF, "
                 f"SAM or BAM; the line begins {start[:30].strip().decode(errors='replace')!r}"
             )
-    if ".paf" in map(str.lower, path.suffixes):  # having no header, it is empty if nothing aligned
-        return "paf"
-    raise InputError(f"{path}: the file holds no alignment")
+    return EMPTY
+
+
+def read_blocks(path: Path, format_name: str) -> Iterable[Iterable[Row]]:
+    """The rows that share columns. A global alignment is one block."""
+    if format_name in GLOBAL_FORMATS:
+        return [read_aligned_rows(path, format_name)]
+    readers = {"maf": _maf_blocks, "paf": read_paf, "sam": read_sam, "bam": read_bam}
+    return [] if format_name == EMPTY else readers[format_name](path)
+
+
+def _maf_blocks(path: Path) -> Iterator[list[Row]]:
+    for block in read_maf(path):
+        sides: list[Side | None] = ["target", "query"] if len(block) == 2 else [None] * len(block)
+        yield [
+            Row(r.source, r.source_size, r.start, r.strand, r.text, f"{path}, line {r.line}", side)
+            for r, side in zip(block, sides, strict=True)
+        ]

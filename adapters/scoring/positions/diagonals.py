@@ -7,7 +7,7 @@ import numpy as np
 from tree_sim.accelerate import kernel
 from tree_sim.arrays import Flags, Ints
 
-from .intervals import Intervals, clip, union
+from .intervals import Intervals, clip, depth_profile, union
 from .sequences import MOST_BASES
 
 _STRIDE = MOST_BASES + 2
@@ -34,6 +34,11 @@ class Diagonals:
     def shared_with(self, other: "Diagonals") -> "Diagonals":
         """The pairs that two merged sets share."""
         return _of_keys(clip(self._keys(), other._keys())[2])
+
+    def without(self, part: "Diagonals") -> "Diagonals":
+        """Of two merged sets, the second of which lies within the first."""
+        stretches, depths = depth_profile(joined(self, part)._keys())
+        return _of_keys(stretches)[depths == 1]
 
     def _keys(self) -> Intervals:
         keys = (self.seconds - self.firsts) * _STRIDE + self.firsts

@@ -117,24 +117,28 @@ class RunCollector:
         self._rows: list[tuple[int, int, int]] = []
         self._places: list[str] = []
         self._waiting = 0
-        self.width = 0
+        self._block_start = self._block_width = 0
 
     def add_row(self, text: bytes, position: int, place: str, *, aligned: bool = True) -> None:
         """A row of the current block. One that is not `aligned` only has its letters checked."""
         self._texts.append(text)
-        self._rows.append((position, self.width if aligned else -1, len(text)))
+        self._rows.append((position, self._block_start if aligned else -1, len(text)))
+        self._block_width = max(self._block_width, len(text) * aligned)
         self._places.append(place)
         self._waiting += len(text) + 64
         if self._waiting > _BATCH_LETTERS:
             self._flush()
 
-    def add_stretches(self, positions: Ints, lengths: Ints) -> None:
-        """A row of the current block, as stretches that fill it without gaps."""
-        columns = self.width + np.cumsum(lengths) - lengths
-        self._tables.append(np.column_stack([positions, columns, lengths]))
+    def add_stretches(self, runs: Runs) -> None:
+        """A row of the current block, as runs whose columns count from the block's first."""
+        if len(runs.lengths):
+            columns = self._block_start + runs.columns
+            self._tables.append(np.column_stack([runs.positions, columns, runs.lengths]))
+            self._block_width = max(self._block_width, int(runs.columns[-1] + runs.lengths[-1]))
 
-    def end_block(self, width: int) -> None:
-        self.width += width
+    def end_block(self) -> None:
+        self._block_start += self._block_width
+        self._block_width = 0
 
     def finish(self) -> Runs:
         self._flush()

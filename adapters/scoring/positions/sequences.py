@@ -56,6 +56,15 @@ class Sequences:
                 f"but {self.sizes[sequence]} in the truth"
             )
 
+    def holds(self, position: int, letters: bytes) -> bool:
+        """Whether no known letter from a position on differs from these."""
+        codes = CODE_OF_LETTER[np.frombuffer(letters, np.uint8)]
+        if position < 0:
+            codes = np.where(codes < AMBIGUOUS, AMBIGUOUS - codes, codes)[::-1]
+            position = 1 - position - len(letters)
+        known = self.codes[position : position + len(letters)]
+        return bool(((known == codes) | (known == UNSEEN)).all())
+
     def position(self, sequence: int, start: int = 0, strand: str = "+") -> int:
         """Of the base that is `start` bases along a strand."""
         first = self.starts[sequence]

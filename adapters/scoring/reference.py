@@ -1,0 +1,72 @@
+"""The run's reference genome. Where the true alignment has no row of it, the run's BAM files do."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from tree_sim.errors import InputError
+
+from ..names import safe_names
+from ..readers.aligners.aligned_rows import read_fasta
+from ..readers.config import read_config
+from .names import NameMatcher
+from .positions.runs import RunCollector, Runs
+from .positions.sequences import MOST_BASES
+from .prediction import Prediction
+from .truth import Truth, tree_beside
+
+_DEEPEST_REPLICATE = 3  # in OUT/treeN/repN/
+
+
+def with_reference(truth: Truth) -> Truth:
+    """Knowing whose genome a reference.fa beside the truth holds, and its sequences."""
+    found = [truth.path.with_name(name) for name in ("reference.fa", "reference.fa.gz")]
+    fasta = next(filter(Path.is_file, found), None)
+    genome = _reference_node(truth.path) if fasta else None
+    if genome in truth.genomes:
+        return replace(truth, reference=genome)
+    if fasta is None or genome not in truth.ancestors:
+        return truth
+    sequences, records = truth.sequences, list(read_fasta(fasta))
+    if len(sequences.codes) + sum(len(record.text) + 1 for record in records) > MOST_BASES:
+        return truth
+    collector = RunCollector(sequences, learn=True, check=True)
+    names = NameMatcher(truth)
+    contigs = [names.true_spelling(record.name.decode(errors="replace")) for record in records]
+    for record, contig in zip(records, contigs, strict=True):
+        letters = record.text
+        position = sequences.position(sequences.add(f"{genome}.{contig}", len(letters)))
+        collector.add_row(letters, position, f"{fasta}, line {record.line}", aligned=False)
+    collector.finish()
+    owners = np.append(truth.genome_of_sequence, np.full(len(records), len(truth.genomes)))
+    genomes = [*truth.genomes, genome]
+    return replace(truth, genomes=genomes, genome_of_sequence=owners, reference=genome)
+
+
+def _reference_node(path: Path) -> str | None:
+    records = [folder / "run.yaml" for folder in path.absolute().parents[:_DEEPEST_REPLICATE]]
+    record, tree = next(filter(Path.is_file, records), None), tree_beside(path)
+    if record is None or tree is None:
+        return None
+    content = read_config(record)
+    if "format-version" not in content:
+        return None
+    name = content.get("settings", {}).get("reference") or tree.names[0]
+    return str(content.get("renamed", {}).get(name, name))
+
+
+def with_reference_pairs(truth: Truth) -> Truth:
+    """With the true pairs between the reference and each tip, in columns of their own."""
+    assert truth.reference is not None
+    folder = truth.path.with_name("bam")
+    paths = [folder / f"{stem}.bam" for stem in safe_names(truth.tips, for_paths=True)]
+    if not all(path.is_file() for path in paths):
+        raise InputError(truth.lacks(truth.reference))
+    own, added = truth.runs, Prediction(paths, truth).runs
+    runs = Runs(
+        np.append(own.positions, added.positions),
+        np.append(own.columns, added.columns + own.column_spans.stops.max(initial=0)),
+        np.append(own.lengths, added.lengths),
+    )
+    return replace(truth, runs=runs.compacted())
