@@ -137,7 +137,8 @@ def _read_as_comparator(truth: Truth, paths: list[Path]) -> tuple[Truth, Predict
             f"{', '.join(map(str, paths))}: shares no name with {truth.path}, such as "
             f"{names[0]!r}; mafComparator's rules need names spelt alike"
         )
-    runs = of_sequences(truth.runs, truth.sequences, prediction.seen)
     if prediction.runs.repeats_a_base:  # only then does it matter which blocks have two rows left
-        runs = Prediction([truth.path], truth, compared=prediction.seen).runs
+        again = Prediction([truth.path], truth, compared=prediction.seen)
+        return replace(truth, runs=again.runs, layout=again.layout), prediction
+    runs = of_sequences(truth.runs, truth.sequences, prediction.seen)
     return replace(truth, runs=runs), prediction

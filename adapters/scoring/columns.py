@@ -12,9 +12,8 @@ import numpy as np
 from tree_sim.arrays import Ints
 
 from .counts import Counts
-from .positions.intervals import Intervals, clip, depth_profile, members, stacked_pairs, union
+from .positions.intervals import Intervals, clip, depth_profile, members, stacked_pairs
 from .positions.runs import Runs
-from .positions.sequences import Sequences
 
 
 class _Groups(NamedTuple):
@@ -26,7 +25,7 @@ class _Groups(NamedTuple):
 
 
 def count_by_columns(truth: Runs, prediction: Runs, bases: Intervals | None = None) -> Counts:
-    """The pairs of two compacted alignments; with `bases`, those that have both among them."""
+    """The pairs of two tidied alignments; with `bases`, those that have both among them."""
     true, predicted = (
         sum(stacked_pairs(part.within(bases).column_spans) for part in runs.windows())
         for runs in (truth, prediction)
@@ -73,16 +72,3 @@ def _groups(
         stretches, sizes = depth_profile(Intervals(keys, keys + lengths))
         shifts, starts = np.divmod(stretches.starts, stride)
         yield part, _Groups(Intervals(starts, starts + stretches.lengths), shifts, sizes)
-
-
-def bases_near_indels(truth: Runs, sequences: Sequences, distance: int) -> Intervals:
-    """The bases within `distance` true columns of where any row's inner gap opens or closes."""
-    edges = []
-    for part in truth.slices():
-        firsts, stops = sequences.strand_bounds(part.positions)
-        opening = part.column_spans.stops[part.positions + part.lengths != stops]
-        edges += [part.columns[part.positions != firsts], opening]
-    places = np.concatenate(edges)
-    columns = union(Intervals(places - distance, places + distance))
-    spans = [union(part.in_columns(columns).base_spans) for part in truth.slices()]
-    return union(Intervals(*np.concatenate(spans, axis=1)))

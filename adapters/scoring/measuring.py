@@ -4,9 +4,10 @@ from collections.abc import Collection
 from dataclasses import asdict
 from math import comb
 
-from .columns import bases_near_indels, column_score, count_by_columns
+from .columns import column_score, count_by_columns
 from .counts import Counts, total
 from .positions.intervals import Intervals
+from .positions.near_indels import bases_near_indels
 from .prediction import Prediction
 from .projections import Projections
 from .result import PairScore, Score
@@ -61,11 +62,12 @@ class Comparison:
         between = {(a, b) for a, b in joined if a != b and {a, b} <= scored}
         two_rows = all(file.most_rows <= 2 for file in files)
         scope = sorted(self._scope or ())
+        near_indels = bases_near_indels(truth.runs, truth.layout, truth.sequences, near)
         return Score(
             **asdict(overall or self._count(None)),
             normalised=normalised,
             off_target_pairs=off_target,
-            near_indels=self._count(bases_near_indels(truth.runs, truth.sequences, near)),
+            near_indels=self._count(near_indels),
             regions=regions and self._count(regions),
             column_score=column_score(truth.runs, self.runs) if has_columns else None,
             per_pair=table,

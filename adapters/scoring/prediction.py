@@ -17,7 +17,7 @@ from ..readers.aligners.rows import Row, Side
 from ..readers.files import numbered_lines
 from .names import NameMatcher
 from .placing import Owners, Placed, Placer
-from .positions.runs import RunCollector
+from .positions.collector import RunCollector
 from .truth import Truth, add_row
 
 _PAIRWISE_HEADER = re.compile(rb"\s*#.*\b(b?lastz|last version|lastal)\b", re.IGNORECASE)
@@ -70,7 +70,7 @@ class Prediction:
         self._collector = RunCollector(truth.sequences, learn=False, check=compared is None)
         self.seen = np.zeros(len(truth.sequences.names), np.bool_)
         self.files = [self._add_file(path) for path in paths]
-        self.runs = self._collector.finish().compacted()
+        self.runs, self.layout = self._collector.finish(), self._collector.layout
 
     def _add_file(self, path: Path) -> Contents:
         format_name = alignment_format(path)

@@ -5,13 +5,15 @@ from pathlib import Path
 
 import numpy as np
 
+from tree_sim.arrays import Ints
 from tree_sim.errors import InputError
 
 from ..names import safe_names
 from ..readers.aligners.aligned_rows import read_fasta
 from ..readers.config import read_config
 from .names import NameMatcher
-from .positions.runs import RunCollector, Runs
+from .positions.collector import RunCollector
+from .positions.runs import Runs
 from .positions.sequences import MOST_BASES
 from .prediction import Prediction
 from .truth import Truth, tree_beside
@@ -63,10 +65,15 @@ def with_reference_pairs(truth: Truth) -> Truth:
     paths = [folder / f"{stem}.bam" for stem in safe_names(truth.tips, for_paths=True)]
     if not all(path.is_file() for path in paths):
         raise InputError(truth.lacks(truth.reference))
-    own, added = truth.runs, Prediction(paths, truth).runs
-    runs = Runs(
-        np.append(own.positions, added.positions),
-        np.append(own.columns, added.columns + own.column_spans.stops.max(initial=0)),
-        np.append(own.lengths, added.lengths),
+    added, first = Prediction(paths, truth).runs, truth.layout.column_spans.stops.max(initial=0)
+    runs = _appended(truth.runs, added.positions, first + added.columns, added.lengths)
+    width = added.column_spans.stops.max(initial=1)
+    return replace(truth, runs=runs.tidied(), layout=_appended(truth.layout, first, first, width))
+
+
+def _appended(runs: Runs, positions: Ints, columns: Ints, lengths: Ints) -> Runs:
+    return Runs(
+        np.append(runs.positions, positions),
+        np.append(runs.columns, columns),
+        np.append(runs.lengths, lengths),
     )
-    return replace(truth, runs=runs.compacted())

@@ -18,7 +18,8 @@ from ..readers.aligners.rows import Row
 from ..readers.files import numbered_lines
 from ..readers.maf import split_source
 from ..readers.trees import read_trees
-from .positions.runs import RunCollector, Runs
+from .positions.collector import RunCollector
+from .positions.runs import Runs
 from .positions.sequences import Sequences
 
 _ONE_OF_SEVERAL = re.compile(r"true\.(.+)\.(fa|phy)(\.\w+)?")
@@ -29,6 +30,7 @@ _INNER_LABEL = re.compile(rb"\)([^\s:,();\"]+)")
 class Truth:
     """`runs` hold the bases of `genomes` alone.
 
+    layout: where the columns of `runs`, as positions, lie in the file.
     ancestors: the inner nodes, with rows or without, that are not scored as tips are.
     reference: the genome that the run wrote to reference.fa, if it did.
     """
@@ -36,6 +38,7 @@ class Truth:
     path: Path
     sequences: Sequences
     runs: Runs
+    layout: Runs
     genomes: list[str]
     genome_of_sequence: Ints  # -1 for one that is left out
     ancestors: frozenset[str]
@@ -71,8 +74,7 @@ class Truth:
 
 
 def of_sequences(runs: Runs, sequences: Sequences, kept: Flags) -> Runs:
-    """Of compacted runs, those of the flagged sequences."""
-    return runs if kept.all() else runs[kept[sequences.at(runs.positions)]].compacted()
+    return runs if kept.all() else runs[kept[sequences.at(runs.positions)]]
 
 
 def contig_of_file(path: Path) -> str | None:
@@ -113,8 +115,8 @@ def read_truth(path: Path, tree: Path | str | None = None, check: bool = True) -
         owners, inner = sequences.names, set()
     index = {genome: number for number, genome in enumerate(dict.fromkeys(owners))}
     genome_of_sequence = np.array([index[owner] for owner in owners], np.int64)
-    runs = collector.finish().compacted()
-    return Truth(path, sequences, runs, list(index), genome_of_sequence, frozenset(inner))
+    runs, layout = collector.finish(), collector.layout
+    return Truth(path, sequences, runs, layout, list(index), genome_of_sequence, frozenset(inner))
 
 
 def _add_block(

@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from evolstm_adapters import score
+from evolstm_adapters.scoring.truth import read_truth
 
 rngs = st.integers(0, 10**9).map(Random)
 NAMES = ["c.1", "a.2", "b.1", "a.1"]
@@ -20,6 +21,9 @@ def working_runs(request):
     with pytest.MonkeyPatch.context() as patch:
         for module in ("positions.runs", "positions.off_target", "projections"):
             patch.setattr(f"evolstm_adapters.scoring.{module}.WORKING_RUNS", request.param)
+        patch.setattr(
+            "evolstm_adapters.scoring.positions.collector._BATCH_LETTERS", 20 * request.param
+        )
         yield
 
 
@@ -110,8 +114,8 @@ def test_paf_and_sam(write, rng, form):
     assert ref.counts_of(result) == ref.counts(ref.pairs(true), ref.pairs(blocks))
 
 
-@given(rngs, st.integers(1, 3))
-def test_pairs_near_indels(write, rng, near):
+@given(rngs, st.integers(1, 3), st.sampled_from(["fasta", "blocks", "minus", "with an ancestor"]))
+def test_pairs_near_indels(write, rng, near, form):
     sequences = {name: "".join(rng.choices("ACGT", k=30)) for name in "abc"}
     true = dict(zip("abc", ref.gapped_at_random(list(sequences.values()), 2, rng), strict=True))
     predicted = ref.random_global(sequences, rng)
@@ -123,9 +127,26 @@ def test_pairs_near_indels(write, rng, near):
             edges |= {column + 1, place[name, base + 1]}
     close = {base for base in place if any(-near <= place[base] - e < near for e in edges)}
     sets = (ref.pairs([ref.as_block(rows)]) for rows in (true, predicted))
-    paths = write("t.fa", ref.fasta_text(true)), write("p.fa", ref.fasta_text(predicted))
-    result = score(*paths, near=near)
+    cut = rng.randrange(5, 25)
+    blocks = [
+        [(name, len(t[:low].replace("-", "")), "+", 30, t[low:high]) for name, t in true.items()]
+        for low, high in ((0, cut), (cut, None))
+    ]
+    wider = {name: f"{text[:cut]}--{text[cut:]}" for name, text in true.items()}
+    texts = {
+        "fasta": ref.fasta_text(true),
+        "blocks": ref.maf_text(blocks),
+        "minus": ref.maf_text([flipped(block) for block in blocks[::-1]]),
+        "with an ancestor": ref.fasta_text({"top": "A" * len(wider["a"])} | wider),
+    }
+    paths = write("t", texts[form]), write("p.fa", ref.fasta_text(predicted))
+    result = score(*paths, near=near, tree="(a,b,c)top;")
     assert ref.counts_of(result.near_indels) == ref.counts(*sets, close.issuperset)
+
+
+def test_runs_do_not_grow_with_the_square_of_the_rows(write):
+    rows = {f"t{n}": "".join("AC" if k == n else "A-" for k in range(200)) for n in range(200)}
+    assert len(read_truth(write("t.fa", ref.fasta_text(rows))).runs.lengths) <= 5 * len(rows)
 
 
 @given(rngs)

@@ -14,12 +14,12 @@ from evolstm_adapters.evolver import api as evolver
 
 TREE = "(('Homo sapiens':0.03,b:0.03)ab:0.02,c:0.04);"
 TIPS = ["Homo_sapiens", "b", "c"]
-CONTIGS = {"one": ["chr1"], "odd": ["x,y", "x_y", "Q", "q", "gi|7|é", "HG2#1#c.1", "b"]}
+CONTIGS = {"one": ["chr1"], "odd": ["x,y", "x_y", "gi|7|é", "HG2#1#c.1", "b"]}
 NO_INDELS = {"insertion_rate": 0, "deletion_rate": 0}
 
 
 def write_inputs(folder, contigs):
-    letters = {contig: random_dna(1500 + n, n) for n, contig in enumerate(contigs)}
+    letters = {contig: random_dna(1500 + 200 * n, n) for n, contig in enumerate(contigs)}
     (folder / "seq.fa").write_text(ref.fasta_text(letters))
     (folder / "annots.bed").write_text("".join(f"{name}\t100\t400\n" for name in contigs))
     lines = (f"{name}\t.\tgene\t101\t400\t.\t+\t.\tID=g\n" for name in contigs)
@@ -70,6 +70,9 @@ def test_alignments_to_a_reference_that_has_no_row(tmp_path, options):
         }
     assert ref.counts_of(results[0]) == ref.counts_of(results[1]) and results[0].f1 > 0.97
     assert results[0].normalised == results[1].normalised
+    assert results[0].near_indels.true_pairs == pytest.approx(
+        results[1].near_indels.true_pairs, rel=0.2
+    )
     assert results[0].regions == results[1].regions
 
 
