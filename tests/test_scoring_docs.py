@@ -40,3 +40,10 @@ def test_the_manual():
     names = run_first_examples("docs/benchmarking-aligners.md")
     assert 0.8 < names["result"].f1 < 1
     assert [run.status for run in names["runs"]] == ["ok"] * 5
+
+
+def test_the_manuals_alignment_to_the_reference():
+    tool("minimap2", "--version")
+    text = (PROJECT / "docs/benchmarking-aligners.md").read_text().partition("### Names")[2]
+    commands = re.search("```sh\n(.*?)```", text, re.S)[1]
+    assert "human, great-apes" in subprocess.check_output(["sh", "-ec", commands], text=True)

@@ -17,6 +17,8 @@ from .truth import Truth
 
 _REVERSED_BY_MAFFT = "_R_"
 _RANGE = re.compile(r"(.+)/([1-9]\d{0,11})-([1-9]\d{0,11})")
+# Thousands of contigs may have one length and one cut name. A few letters rule out most at once.
+_FEW, _GLANCE = 4, 12
 
 #: The genomes that --target and --query name.
 Owners = Mapping[Side, str]
@@ -49,7 +51,7 @@ class Placer:
             return self._place(row)
         except ValueError as error:
             # A MAF has no row for a sequence that was wholly deleted.
-            if row.only_listed or row.size == 0:
+            if row.only_listed or (row.size == 0 and row.name not in self._truth.sequences.index):
                 return None
             raise InputError(f"{row.place}: {error}") from None
 
@@ -57,7 +59,7 @@ class Placer:
         row, reading = self._read(row)
         found = reading.sequences
         if len(found) > 1:
-            found = [sequence for sequence in found if self._fits(row, sequence)]
+            found = self._fitting(row, found)
         if reading.bare and found and row.side not in self._owners:
             found = self._of_one_genome(row, found)
         if reading.sequences and len(found) != 1:
@@ -98,6 +100,12 @@ class Placer:
                 raise ValueError(f"{row.name!r} is aligned past the end of its {size} bases")
         return sequences.position(sequence, start, row.strand)
 
+    def _fitting(self, row: Row, found: list[int]) -> list[int]:
+        sequences = self._truth.sequences
+        if len(found) > _FEW and row.size is not None:
+            found = sequences.starting_with(found, row.start, row.strand, row.letters[:_GLANCE])
+        return [sequence for sequence in found if self._fits(row, sequence)]
+
     def _fits(self, row: Row, sequence: int) -> bool:
         with suppress(ValueError):
             return self._truth.sequences.holds(self._position(row, sequence), row.letters)
@@ -130,7 +138,7 @@ class Placer:
             for row in block:
                 with suppress(UnknownNameError):
                     if (reading := self._read(row)[1]).bare:
-                        fit = (each for each in reading.sequences if self._fits(row, each))
+                        fit = self._fitting(row, reading.sequences)
                         genomes = {self._names.genome_of[sequence] for sequence in fit}
                         fitting[row.side] = fitting.get(row.side, genomes) & genomes
         return fitting

@@ -51,11 +51,11 @@ def _reference_node(path: Path) -> str | None:
     record, tree = next(filter(Path.is_file, records), None), tree_beside(path)
     if record is None or tree is None:
         return None
-    content = read_config(record)
-    if "format-version" not in content:
+    settings, renamed = map(read_config(record).get, ("settings", "renamed"))
+    if not (isinstance(settings, dict) and isinstance(renamed, dict)):
         return None
-    name = content.get("settings", {}).get("reference") or tree.names[0]
-    return str(content.get("renamed", {}).get(name, name))
+    name = str(settings.get("reference") or tree.names[0])
+    return str(renamed.get(name, name))
 
 
 def with_reference_pairs(truth: Truth) -> Truth:

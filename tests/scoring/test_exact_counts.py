@@ -24,6 +24,8 @@ def working_runs(request):
         patch.setattr(
             "evolstm_adapters.scoring.positions.collector._BATCH_LETTERS", 20 * request.param
         )
+        leading = 8 if request.param > 7 else 1
+        patch.setattr("evolstm_adapters.scoring.positions.collector._LEADING_ROWS", leading)
         yield
 
 
@@ -146,7 +148,7 @@ def test_pairs_near_indels(write, rng, near, form):
 
 def test_runs_do_not_grow_with_the_square_of_the_rows(write):
     rows = {f"t{n}": "".join("AC" if k == n else "A-" for k in range(200)) for n in range(200)}
-    assert len(read_truth(write("t.fa", ref.fasta_text(rows))).runs.lengths) <= 5 * len(rows)
+    assert len(read_truth(write("t.fa", ref.fasta_text(rows))).runs.lengths) <= 15 * len(rows)
 
 
 @given(rngs)

@@ -75,6 +75,17 @@ def test_names_that_lastz_cuts(write, contigs):
     assert score(write("t.maf", ref.maf_text(blocks)), write("p", output)).f1 == 1
 
 
+@pytest.mark.parametrize("strand", "+-")
+def test_many_contigs_of_one_length_and_one_cut_name(write, strand):
+    letters = [random_dna(40, seed) for seed in range(20)]
+    true = [ref.as_block({f"{tip}.w:{n}": t for tip in "xy"}) for n, t in enumerate(letters)]
+    cut = [
+        [(f"{tip}.w", 3, strand, 40, ref.on_strand(t, strand)[3:]) for tip in "xy"] for t in letters
+    ]
+    result = score(write("t.maf", ref.maf_text(true)), write("p.maf", ref.maf_text(cut)))
+    assert ref.counts_of(result) == (800, 740, 740)
+
+
 def test_a_row_that_mafft_reversed(write):
     letters = random_dna(300, 1)
     rows = [("x", 0, "+", 300, letters), ("y", 0, "-", 300, letters)]

@@ -1,7 +1,8 @@
 """Turn gapped rows into runs.
 
-A block's columns are numbered in the order in which its rows first fill them. In the file's order,
-each insertion would break every other row, and the runs would grow with the square of the rows.
+The columns that a block's leading rows fill are numbered first, and the others as later rows fill
+them. In the file's order, each insertion would break every other row, and the runs would grow with
+the square of the rows.
 """
 
 import numpy as np
@@ -15,6 +16,7 @@ from .runs import Runs
 from .sequences import AMBIGUOUS, CODE_OF_LETTER, NOT_A_LETTER, UNSEEN, Sequences
 
 _BATCH_LETTERS = 2**22
+_LEADING_ROWS = 8
 
 
 class RunCollector:
@@ -30,7 +32,7 @@ class RunCollector:
         self._rows: list[tuple[int, int, int]] = []
         self._places: list[str] = []
         self._waiting = 0
-        self._block_start, self._block_width = 1, 0
+        self._block_start, self._block_width, self._block_rows = 1, 0, 0
         self._layout = [np.empty((0, 3), np.int64)]
         self._has_stretches = False
         self._ranks, self._ranked = np.zeros(0, np.int32), np.zeros(2, np.int64)
@@ -42,7 +44,8 @@ class RunCollector:
         self._block_width = max(self._block_width, len(text) * aligned)
         self._places.append(place)
         self._waiting += len(text) + 64
-        if self._waiting > _BATCH_LETTERS:
+        self._block_rows += 1
+        if self._waiting > _BATCH_LETTERS and self._block_rows >= _LEADING_ROWS:
             self._flush()
 
     def add_stretches(self, runs: Runs) -> None:
@@ -57,7 +60,9 @@ class RunCollector:
         if self._has_stretches and self._learn:
             self._layout.append(np.array([[self._block_start] * 2 + [self._block_width]]))
         self._block_start += self._block_width
-        self._block_width, self._has_stretches = 0, False
+        self._block_width, self._block_rows, self._has_stretches = 0, 0, False
+        if self._waiting > _BATCH_LETTERS:
+            self._flush()
 
     def finish(self) -> Runs:
         self._flush()
@@ -73,16 +78,16 @@ class RunCollector:
         if not self._rows:
             return
         text, rows = np.frombuffer(b"".join(self._texts), np.uint8), np.array(self._rows, np.int64)
-        codes = self._sequences.codes
+        self._texts, codes = [], self._sequences.codes
         row, position, letter = _compare_letters(text, rows, codes, self._learn, self._check)
         if row >= 0:
             raise InputError(f"{self._places[row]}: {self._describe(position, letter)}")
         if (more := rows[rows[:, 1] >= 0, 2].max(initial=0) - len(self._ranks)) > 0:
             self._ranks = np.append(self._ranks, np.zeros(more, np.int32))
-        table, layout = _find_runs(text, rows, self._ranks, self._ranked)
+        table, layout = _find_runs(text, rows, self._ranks, self._ranked, _LEADING_ROWS)
         self._tables.append(table)
         self._layout.append(layout)
-        self._texts, self._rows, self._places, self._waiting = [], [], [], 0
+        self._rows, self._places, self._waiting = [], [], 0
 
     def _describe(self, position: int, letter: int) -> str:
         sequences = self._sequences
@@ -122,7 +127,9 @@ def _compare_letters(
 
 
 @kernel
-def _find_runs(text: Bytes, rows: Ints, ranks: Ints32, ranked: Ints) -> tuple[Ints, Ints]:
+def _find_runs(
+    text: Bytes, rows: Ints, ranks: Ints32, ranked: Ints, leading: int
+) -> tuple[Ints, Ints]:
     """The runs of some rows, and the layout of the columns that they are the first to fill.
 
     A block may go on in the next batch. `ranks` numbers its filled columns from 1, and `ranked`
@@ -131,23 +138,36 @@ def _find_runs(text: Bytes, rows: Ints, ranks: Ints32, ranked: Ints) -> tuple[In
     runs, layout, stop = [0, 0, 0], [0, 0, 0], 0
     for row in range(len(rows)):
         position, block, width = rows[row]
-        letters, stop = text[stop : stop + width], stop + width
+        start, stop = stop, stop + width
         if block < 0:
             continue
+        count = 1
         if block != ranked[0]:
             ranks[:width], ranked[0], ranked[1] = 0, block, 0
-        next_rank = next_new = -1
+            count = (rows[row : row + leading, 1] == block).sum()
+        _rank(text[start : start + count * width].reshape(count, width), ranks, ranked, layout)
+        next_rank = -1
         for offset in range(width):
-            if letters[offset] == GAP:
-                continue
-            if not ranks[offset]:
+            if text[start + offset] != GAP:
+                if ranks[offset] != next_rank:
+                    runs.extend((position, block + ranks[offset] - 1, 0))
+                runs[-1] += 1
+                position, next_rank = position + 1, ranks[offset] + 1
+    return np.array(runs).reshape(-1, 3)[1:], np.array(layout).reshape(-1, 3)[1:]
+
+
+@kernel
+def _rank(letters: Bytes, ranks: Ints32, ranked: Ints, layout: list[int]) -> None:
+    """Number the columns that these rows fill and no earlier one did."""
+    next_new = -1
+    for offset in range(letters.shape[1]):
+        if ranks[offset]:
+            continue
+        for row in range(len(letters)):
+            if letters[row, offset] != GAP:
                 if offset != next_new:
-                    layout.extend((block + ranked[1], block + offset, 0))
+                    layout.extend((ranked[0] + ranked[1], ranked[0] + offset, 0))
                 ranked[1] += 1
                 layout[-1] += 1
                 ranks[offset], next_new = ranked[1], offset + 1
-            if ranks[offset] != next_rank:
-                runs.extend((position, block + ranks[offset] - 1, 0))
-            runs[-1] += 1
-            position, next_rank = position + 1, ranks[offset] + 1
-    return np.array(runs).reshape(-1, 3)[1:], np.array(layout).reshape(-1, 3)[1:]
+                break

@@ -1,8 +1,10 @@
 """The true sequences, laid end to end so that one integer names any base."""
 
+from operator import itemgetter
+
 import numpy as np
 
-from tree_sim.arrays import Bytes, Ints
+from tree_sim.arrays import Bytes, Flags, Ints
 
 # A pair of positions must fit one 64-bit key.
 MOST_BASES = 2_000_000_000
@@ -19,6 +21,14 @@ def _letter_codes() -> Bytes:
 
 
 CODE_OF_LETTER = _letter_codes()
+
+
+def _agree(known: Bytes, letters: bytes, minus: bool) -> Flags:
+    codes = CODE_OF_LETTER[np.frombuffer(letters, np.uint8)]
+    if minus:
+        codes = np.where(codes < AMBIGUOUS, AMBIGUOUS - codes, codes)[::-1]
+    agree: Flags = (known == codes) | (known == UNSEEN)
+    return agree
 
 
 class Sequences:
@@ -58,12 +68,15 @@ class Sequences:
 
     def holds(self, position: int, letters: bytes) -> bool:
         """Whether no known letter from a position on differs from these."""
-        codes = CODE_OF_LETTER[np.frombuffer(letters, np.uint8)]
-        if position < 0:
-            codes = np.where(codes < AMBIGUOUS, AMBIGUOUS - codes, codes)[::-1]
-            position = 1 - position - len(letters)
-        known = self.codes[position : position + len(letters)]
-        return bool(((known == codes) | (known == UNSEEN)).all())
+        lowest = position if position > 0 else 1 - position - len(letters)
+        return bool(_agree(self.codes[lowest : lowest + len(letters)], letters, position < 0).all())
+
+    def starting_with(self, among: list[int], start: int, strand: str, letters: bytes) -> list[int]:
+        """Of several sequences of one size, those that hold some letters at one place."""
+        offset = start if strand == "+" else self.sizes[among[0]] - start - len(letters)
+        lowest = np.array(itemgetter(*among)(self.starts)) + offset
+        known = self.codes.take(lowest[:, np.newaxis] + np.arange(len(letters)), mode="clip")
+        return [among[n] for n in np.flatnonzero(_agree(known, letters, strand == "-").all(axis=1))]
 
     def position(self, sequence: int, start: int = 0, strand: str = "+") -> int:
         """Of the base that is `start` bases along a strand."""
