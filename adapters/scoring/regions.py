@@ -57,13 +57,11 @@ def _spans(interval: Interval, sequence: int, truth: Truth) -> list[tuple[int, i
     start, stop, size = interval.start, interval.stop, truth.sequences.sizes[sequence]
     if interval.kind in _CONTIG_KINDS and stop - start >= _WHOLE_CONTIG * size:
         return []
-    # In GFF, a feature over the origin of a circular contig runs on past its end.
-    if stop > size and (interval.kind is None or start >= size or stop - start > size):
+    if stop > size:
         name = truth.sequences.names[sequence]
         raise ValueError(f"the interval ends past the {size} bases of {name!r}")
     first = truth.sequences.position(sequence)
-    parts = [(start, min(stop, size)), (0, stop - size)]
-    return [(first + low, first + high) for low, high in parts if low < high]
+    return [(first + start, first + stop)] if start < stop else []
 
 
 def completed(regions: Intervals, truth: Truth) -> Intervals:

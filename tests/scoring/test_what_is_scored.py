@@ -143,11 +143,6 @@ def test_every_regions_file_counts(write, truth, capsys):
     assert score(truth, truth, regions=[first, second]).regions.true_pairs == 3 * 3
 
 
-def test_a_feature_may_run_over_the_origin(write, truth):
-    gff = write("r.gff3", "a\t.\tgene\t5\t7\t.\t+\t.\tID=x\n")
-    assert score(truth, truth, regions=gff).regions.true_pairs == 3 * 3
-
-
 def test_copies_of_an_old_repeat_are_off_target(write, capsys):
     repeat = random_dna(300, 1)
     genome = random_dna(2000, 2) + repeat + random_dna(2000, 3) + repeat + random_dna(2000, 4)
