@@ -42,10 +42,13 @@ class Reading(NamedTuple):
 
 
 class NameMatcher:
-    """With `exact`, as in mafComparator, any other name than a true one is passed over."""
+    """With `exact`, as in mafComparator, any other name than a true one is passed over.
 
-    def __init__(self, truth: Truth, exact: bool = False) -> None:
-        self._truth, self.exact = truth, exact
+    Only an aligner's names `may_be_cut`. Without a length to check, chr2 would pass for chr22.
+    """
+
+    def __init__(self, truth: Truth, exact: bool = False, may_be_cut: bool = True) -> None:
+        self._truth, self.exact, self._may_be_cut = truth, exact, may_be_cut
         self._names, self._sizes = truth.sequences.names, truth.sequences.sizes
         self._only_contig = contig_of_file(truth.path)
         self.genome_of = [truth.genomes[genome] for genome in truth.genome_of_sequence.tolist()]
@@ -194,7 +197,8 @@ class NameMatcher:
         for sequence in self._contigs[genome].values() if genome else range(len(self._names)):
             contig = self._contig_of[sequence]
             cleaned = _cleaned(contig)
-            spellings = {cleaned, _cleaned(_CUT_BY_LASTZ.sub("", contig))}
+            cut = _CUT_BY_LASTZ.sub("", contig) if self._may_be_cut else contig
+            spellings = {cleaned, _cleaned(cut)}
             for spelling in spellings | ({f"{cleaned}_#"} if cleaned != contig else set()):
                 respelt[spelling].append(sequence)
         return respelt
@@ -205,7 +209,7 @@ class NameMatcher:
 
     def _cut_short(self, name: str) -> list[int]:
         """As Clustal and PHYLIP cut names."""
-        if len(name) < _SHORTEST_CUT_NAME:
+        if len(name) < _SHORTEST_CUT_NAME or not self._may_be_cut:
             return []
         following = (
             self._sorted[at] for at in range(bisect_left(self._sorted, name), len(self._sorted))

@@ -20,7 +20,7 @@ _WHOLE_CONTIG = 0.99
 
 def read_regions(path: Path, truth: Truth, owners: Owners) -> Intervals:
     """Each interval names a true sequence, and is in that sequence's own coordinates."""
-    names, owner = NameMatcher(truth), _owner(path, truth, owners)
+    names, owner = NameMatcher(truth, may_be_cut=False), _owner(path, truth, owners)
     spans, absent = [], None
     for interval in read_intervals(path):
         try:

@@ -120,3 +120,11 @@ def test_equal_sequences_with_names_cut_alike_are_refused(write):
     truth = write("t.fa", ">Drosophila_mel\nACT\n>Drosophila_sim\nACT\n")
     with pytest.raises(InputError, match="cut short"):
         score(truth, write("p", "CLUSTAL\n\nDrosophila ACT\nDrosophila ACT\n"))
+
+
+@pytest.mark.parametrize("name", ["human.chr2", "human.chr22", "chr22"])
+def test_a_regions_name_is_never_taken_as_cut(write, name):
+    rows = {f"{tip}.chr22:500-504": "ACGT" for tip in ("human", "mouse")}
+    truth = write("t.maf", ref.maf_text([ref.as_block(rows)]))
+    with pytest.raises(InputError, match="is not a sequence of the truth"):
+        score(truth, truth, regions=write("r.bed", f"{name}\t0\t2\n"), target="human")
