@@ -31,6 +31,7 @@ MOST_RUNS = 100_000
 _SHARED_KEYS = {
     *("tree", "root", "length", "seed", "replicates", "out", "overwrite", "threads", "scheduler"),
     *("gamma_shape", "gamma_categories", "invariant_sites", "allow_long_branches"),
+    "negative_as_zero",
 }
 
 

@@ -6,8 +6,6 @@ from typing import NamedTuple
 
 from tree_sim.errors import InputError
 
-from .files import text_lines
-
 
 class BedInterval(NamedTuple):
     """Bases [start, stop) of a contig, counted from 0."""
@@ -48,7 +46,3 @@ def bed_intervals(path: Path, lines: Iterable[tuple[int, str]]) -> Iterator[BedI
         if start > stop:
             raise InputError(f"{path}, line {number}: the start, {start}, is past the end, {stop}")
         yield BedInterval(fields[0], start, stop, tuple(fields[3:]), number)
-
-
-def read_bed(path: Path) -> Iterator[BedInterval]:
-    return bed_intervals(path, text_lines(path))

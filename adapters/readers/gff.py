@@ -9,7 +9,6 @@ from urllib.parse import unquote
 from tree_sim.errors import InputError
 
 from .bed import is_data
-from .files import text_lines
 
 _CIRCULAR = re.compile(r'(?:^|;)\s*Is_circular[= ]+"?true', re.I)
 
@@ -64,7 +63,3 @@ def gff_records(path: Path, lines: Iterable[tuple[int, str]]) -> Iterator[GffRec
             )
         start, stop = int(first) - 1, int(last)
         yield GffRecord(seqid, source, kind, start, stop, score, strand, phase, attributes, number)
-
-
-def read_gff(path: Path) -> Iterator[GffRecord]:
-    return gff_records(path, text_lines(path))

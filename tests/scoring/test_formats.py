@@ -13,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from evolstm_adapters import InputError, score
-from evolstm_adapters.readers.bed import read_bed
+from evolstm_adapters.readers.annotation_formats import open_annotations
 
 TRUE = {"human": "ACGTTGCA" * 9 + "AC-GT", "mouse": "ACGATGCA" * 9 + "ACAGT"}
 ROWS = {"mouse": "ACGATGCA" * 9 + "ACAGT", "human": "ACGTTGCA" * 9 + "ACGT-"}
@@ -196,7 +196,7 @@ def test_a_damaged_file_is_scored_or_refused(write, truth, form, data):
 
 def test_bed_as_people_save_it(write):
     text = "\ufefftrack name=x\r\n# note\r\n\r\nchr1\t0\t5\tmy gene\t0.5\rchr2 3  4 x\r\n"
-    assert list(read_bed(write("r.bed", text))) == [
+    assert list(open_annotations(write("r.bed", text)).records) == [
         ("chr1", 0, 5, ("my gene", "0.5"), 4),
         ("chr2", 3, 4, ("x",), 5),
     ]
@@ -206,7 +206,7 @@ def test_bed_as_people_save_it(write):
 def test_bed_round_trip(write, rows):
     rows = [(name, start, start + size) for name, start, size in rows]
     path = write("r.bed", "".join("\t".join(map(str, row)) + "\n" for row in rows))
-    assert [interval[:3] for interval in read_bed(path)] == rows
+    assert [interval[:3] for interval in open_annotations(path).records] == rows
 
 
 @pytest.mark.parametrize(
