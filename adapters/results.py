@@ -10,13 +10,14 @@ import numpy as np
 from tree_sim.accelerate import kernel
 from tree_sim.alignment import AlignedSegment
 from tree_sim.arrays import Bytes, Ints, Ints32
-from tree_sim.engine.lineage import ACCEPTED, ACCEPTED_BASES, SUBSTITUTION
+from tree_sim.engine.lineage import ACCEPTED, ACCEPTED_BASES
 from tree_sim.engine.runs import from_runs, to_runs
 from tree_sim.errors import InputError
+from tree_sim.events import SUBSTITUTION
+from tree_sim.spool import Spool
 from tree_sim.tree import Tree
 
 from .readers.config import unknown
-from .spool import Spool
 
 if TYPE_CHECKING:
     from Bio.Align import MultipleSeqAlignment

@@ -7,7 +7,7 @@ import numpy as np
 
 from tree_sim.arrays import Bytes, Floats32, Ints
 from tree_sim.bases import BASE_BITS, UNKNOWN
-from tree_sim.engine.lineage import Lineage, current_bases, random_stream, thins
+from tree_sim.compiled import Lineage, current_bases, random_stream, thins
 from tree_sim.models.interface import MutationModel
 from tree_sim.stopping import in_parts
 from tree_sim.streams import random_bits

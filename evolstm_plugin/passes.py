@@ -5,16 +5,8 @@ import numpy as np
 from tree_sim.accelerate import inlined, kernel, lean_kernel
 from tree_sim.arrays import Bytes, Floats32, Ints32
 from tree_sim.bases import BASE_BITS
-from tree_sim.engine.commit import commit_mutations
-from tree_sim.engine.lineage import (
-    DELETION,
-    INSERTION,
-    KIND,
-    LENGTH,
-    POSITION,
-    SUBSTITUTION,
-    Lineage,
-)
+from tree_sim.compiled import Lineage, commit_mutations, current_bases, random_stream
+from tree_sim.events import DELETION, INSERTION, KIND, LENGTH, POSITION, SUBSTITUTION
 from tree_sim.streams import Stream, uniform
 
 from .alphabet import FIRST_WITH_ONE, FIRST_WITH_TWO, GAP, LONG_INSERTION, LONGEST_INDEL
@@ -41,8 +33,9 @@ def commit_pass(
     for symbol in symbols:
         long_count += symbol == LONG_INSERTION
     new_bases = np.empty(3 * len(sites) + LONGEST_INDEL * long_count, np.uint8)
+    bases, stream = current_bases(lineage), random_stream(lineage)
     changes, proposal = (sites, symbols, chances_alone), (events, new_bases, mutations)
-    count = _fill_events(lineage.bases, changes, insertions, lineage.stream, proposal)
+    count = _fill_events(bases, changes, insertions, stream, proposal)
     commit_mutations(lineage, events[:count], new_bases, mutations[:count], min(passes_left, 1.0))
 
 

@@ -16,6 +16,14 @@ from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+# This module of Numba's would load all of scipy.linalg, a sixth of a small run, to speed up
+# np.convolve. The BLAS is hidden only while it loads.
+if (_BLAS := "scipy.linalg.cython_blas") not in sys.modules:
+    sys.modules[_BLAS] = None  # type: ignore[assignment]
+    with suppress(ImportError):
+        import numba.np.arraymath
+    del sys.modules[_BLAS]
+
 
 class _JitEnabled(event.Listener):  # type: ignore[misc]
     """Lifts NUMBA_DISABLE_JIT while our kernels, which cannot run as Python, are made."""

@@ -9,8 +9,6 @@ from .arrays import Bytes, Ints, Ints32
 from .bases import GAP
 from .engine.runs import from_runs
 
-EVENT_KINDS = ("substitution", "insertion", "deletion")
-
 
 @dataclass(frozen=True)
 class AlignedSegment:

@@ -1,7 +1,11 @@
-"""Names for the array types that cross module borders."""
+"""Names for the array types that cross module borders, and arrays that grow in kernels."""
+
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from .accelerate import copy_items, kernel
 
 Bytes = NDArray[np.uint8]
 Flags = NDArray[np.bool_]
@@ -9,3 +13,13 @@ Floats = NDArray[np.float64]
 Floats32 = NDArray[np.float32]
 Ints = NDArray[np.int64]
 Ints32 = NDArray[np.int32]
+
+
+@kernel
+def with_room(array: Any, size: int) -> Any:
+    """The array, or a longer copy of it that holds at least `size` items."""
+    if size <= len(array):
+        return array
+    longer = np.empty(size + size // 2, array.dtype)
+    copy_items(longer, 0, array, 0, len(array))
+    return longer

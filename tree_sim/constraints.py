@@ -1,6 +1,5 @@
 """What makes some bases change more slowly than others, under any model."""
 
-import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -100,27 +99,12 @@ class RateVariation:
         """Each class's rate and its share of the sites. The mean rate is 1."""
         rates = np.ones(1)
         if self.gamma_shape is not None:
+            from scipy.special import gammainc, gammaincinv  # slow to load
+
             shape, count = self.gamma_shape, self.gamma_categories
-            borders = [_gamma_quantile(shape, step / count) for step in range(1, count)]
-            rates = count * np.diff([0, *(_gamma_cdf(shape + 1, x) for x in borders), 1])
+            borders = gammaincinv(shape, np.arange(count + 1) / count)
+            rates = count * np.diff(gammainc(shape + 1, borders))
             rates = np.maximum(rates, 1e-30)  # only an invariant site has a rate of 0
         varying = 1 - self.invariant_share
         shares = np.full(len(rates), varying / len(rates))
         return np.append(rates / varying, 0), np.append(shares, self.invariant_share)
-
-
-def _gamma_cdf(shape: float, x: float) -> float:
-    orders = shape + np.arange(2000)
-    log_terms = orders * math.log(x) - x - math.lgamma(shape) - np.cumsum(np.log(orders))
-    return float(np.exp(log_terms).sum())
-
-
-def _gamma_quantile(shape: float, probability: float) -> float:
-    low, high = -700.0, math.log(shape + 10 * math.sqrt(shape) + 10)
-    for _ in range(60):
-        middle = (low + high) / 2
-        if _gamma_cdf(shape, math.exp(middle)) < probability:
-            low = middle
-        else:
-            high = middle
-    return math.exp(high)

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from itertools import islice, repeat
 from typing import cast
 
-from ..names import safe_names
 from ..readers.gff import GffRecord
 from ..results import Result
 from ..writers.destination import Destination
+from ..writers.names import safe_names
 from .features import Features
 from .lifting import Lifted, Liftover
 

@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 from tree_sim.errors import InputError
 
-from ..executors import open_executor
-from ..names import safe_names
-from ..outputs import staged_file, staged_folder, write_record
+from ..running.executors import open_executor
+from ..running.outputs import staged_file, staged_folder, write_record
+from ..writers.names import safe_names
 from .aligners import Aligner
 from .config import Config, read_benchmark
 from .datasets import Case, Dataset, Plan, digest

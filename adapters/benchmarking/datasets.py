@@ -20,10 +20,10 @@ from tree_sim.errors import InputError
 from tree_sim.models.interface import MutationModel
 from tree_sim.roots import Contig
 from tree_sim.simulation import Simulation
+from tree_sim.spool import Spool
 from tree_sim.streams import stream_key
 from tree_sim.tree import Tree
 
-from ..names import safe_names
 from ..readers.config import unknown
 from ..readers.fasta import read_root
 from ..results import AlignedContig, Result
@@ -31,9 +31,9 @@ from ..scoring.positions.sequences import MOST_BASES
 from ..simulating.job import Job
 from ..simulating.limits import check_lengths
 from ..simulating.models import model_facts, resolve_model
-from ..spool import Spool
 from ..writers.destination import Destination
 from ..writers.maf import write_maf
+from ..writers.names import safe_names
 from ..writers.newick import newick_text
 from .config import Config, ModelEntry
 from .matching import INDEL_OPTIONS, measured_indels

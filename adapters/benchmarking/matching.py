@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from tree_sim.engine.lineage import ACCEPTED, DELETION, INSERTION, SUBSTITUTION
+from tree_sim.engine.lineage import ACCEPTED
+from tree_sim.events import DELETION, INSERTION, SUBSTITUTION
 from tree_sim.models.indels import LONGEST_INDEL
 from tree_sim.roots import SAMPLE_WINDOW, Contig, sample_root
 from tree_sim.simulation import Simulation

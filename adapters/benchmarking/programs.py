@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
-from ..names import safe_names
+from ..writers.names import safe_names
 from .aligners import Aligner, Command
 
 # Packages install these as scripts, which can stay the same while the program behind changes.

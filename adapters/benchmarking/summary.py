@@ -2,10 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.special import stdtrit
 
 from .table import Run
 
@@ -23,16 +23,8 @@ def estimate(values: Iterable[float | None]) -> Estimate | None:
     count = len(known)
     if not count:
         return None
-    margin = _critical_t(count - 1) * float(known.std(ddof=1)) / count**0.5 if count > 1 else None
+    margin = stdtrit(count - 1, 0.975) * known.std(ddof=1) / count**0.5 if count > 1 else None
     return Estimate(float(known.mean()), margin, count)
-
-
-@cache
-def _critical_t(freedom: int) -> float:
-    # With t = sqrt(freedom) tan(angle), Student's density is a power of the angle's cosine.
-    edges = np.linspace(0, np.pi / 2, 100_001)
-    mass = np.cumsum(np.cos((edges[1:] + edges[:-1]) / 2) ** (freedom - 1))
-    return float(freedom**0.5 * np.tan(np.interp(0.95, mass / mass[-1], edges[1:])))
 
 
 def grouped(runs: Iterable[Run], *names: str) -> dict[Any, list[Run]]:

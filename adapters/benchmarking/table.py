@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import asdict, astuple, dataclass, fields
 from pathlib import Path
 
-from ..names import tsv_cell
+from ..writers.names import tsv_cell
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ import typer
 
 from tree_sim.errors import InputError
 
-from ..stopping import stoppable
+from ..running.stopping import stoppable
 from .benchmark import benchmark
 from .evolver import evolver
 from .learn import evaluate, train

@@ -9,7 +9,6 @@ from pathlib import Path
 from tree_sim.errors import InputError
 from tree_sim.tree import Tree
 
-from ..names import safe_names
 from ..readers.files import open_bytes
 from ..readers.trees import read_trees
 from ..results import Result
@@ -18,6 +17,7 @@ from ..simulating.job import Job, Progress, note_renamed
 from ..simulating.record import Request, read_request
 from ..simulating.settings import UsageError
 from ..writers.destination import Destination
+from ..writers.names import safe_names
 from .descriptions import node_summary, seq_file, simulation_info
 from .folders import GenomeFolder, read_folder, write_branch, write_genome
 from .mafs import joined_pieces

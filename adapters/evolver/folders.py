@@ -12,12 +12,12 @@ from tree_sim.errors import InputError
 from ..annotations.features import Features
 from ..annotations.lifting import Lifted, Liftover
 from ..annotations.writing import feature_pieces
-from ..names import safe_names
 from ..readers.gff import GffRecord
 from ..readers.intervals import within_circle
 from ..results import Result
 from ..writers.destination import Destination
 from ..writers.genome import genome_pieces
+from ..writers.names import safe_names
 from .mafs import pairwise_pieces
 from .stats import branch_stats, read_stats, stats_text
 

@@ -19,8 +19,8 @@ from tree_sim.models.classical import ReversibleModel
 from tree_sim.models.interface import MutationModel
 from tree_sim.roots import Contig
 
-from ..executors import open_executor
-from ..outputs import staged_file
+from ..running.executors import open_executor
+from ..running.outputs import staged_file
 from ..simulating.models import is_model_file, resolve_model
 from ..simulating.settings import UsageError
 from .source import Prepared, Source, prepare

@@ -12,7 +12,7 @@ from evolstm_plugin.training.backend import require_keras
 from evolstm_plugin.training.fit import fit_model
 from tree_sim.errors import InputError
 
-from ..outputs import staged_file
+from ..running.outputs import staged_file
 from ..simulating.settings import UsageError
 from .source import Source, prepare
 

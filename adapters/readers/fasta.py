@@ -11,8 +11,8 @@ import numpy as np
 from tree_sim.bases import AMBIGUITY_LETTERS, BASE_LETTERS
 from tree_sim.errors import InputError
 from tree_sim.roots import Contig
+from tree_sim.spool import Spool, StoredArray
 
-from ..spool import Spool, StoredArray
 from .files import open_bytes, read_to_the_end
 
 _CHUNK = 2**22

@@ -10,8 +10,8 @@ import numpy as np
 
 from tree_sim.errors import InputError
 
-from ..outputs import staged_file
 from ..readers.aligners.rows import Side
+from ..running.outputs import staged_file
 from .comparator import write_comparator_report
 from .measuring import NEAR, Comparison
 from .placing import Owners

@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from tree_sim.arrays import Ints
+from tree_sim.intervals import Intervals, clip, depth_profile, members, stacked_pairs
 
 from .counts import Counts
-from .positions.intervals import Intervals, clip, depth_profile, members, stacked_pairs
 from .positions.runs import Runs
 
 

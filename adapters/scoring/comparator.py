@@ -9,9 +9,9 @@ from xml.etree.ElementTree import Element, ElementTree, SubElement, indent
 import numpy as np
 
 from tree_sim.arrays import Ints
+from tree_sim.intervals import Intervals, stacked_pairs
 
 from .measuring import Comparison
-from .positions.intervals import Intervals, stacked_pairs
 
 _CLASSES = ("all", "both", "A", "B", "neither")
 # From the pairs (in all, with the first base in a region, with the second, with both) to classes.

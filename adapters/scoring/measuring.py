@@ -4,9 +4,10 @@ from collections.abc import Collection
 from dataclasses import asdict
 from math import comb
 
+from tree_sim.intervals import Intervals
+
 from .columns import column_score, count_by_columns
 from .counts import Counts, total
-from .positions.intervals import Intervals
 from .positions.near_indels import bases_near_indels
 from .prediction import Prediction
 from .projections import Projections

@@ -13,8 +13,8 @@ from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
-from ..names import safe_names
 from ..readers.maf import split_source
+from ..writers.names import safe_names
 from .truth import Truth, contig_of_file
 
 # Cactus's and PRANK's reconstructed ancestors, which have coordinates of their own.

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from tree_sim.arrays import Ints
+from tree_sim.intervals import Intervals, clip, overlaps, union
 
 from .counts import Counts
 from .positions.diagonals import Diagonals, compare, joined
-from .positions.intervals import Intervals, clip, overlaps, union
 from .positions.normalise import normalised
 from .positions.off_target import off_target
 from .positions.runs import WORKING_RUNS, Runs

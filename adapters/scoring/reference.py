@@ -8,9 +8,9 @@ import numpy as np
 from tree_sim.arrays import Ints
 from tree_sim.errors import InputError
 
-from ..names import safe_names
 from ..readers.aligners.aligned_rows import read_fasta
 from ..readers.config import read_config
+from ..writers.names import safe_names
 from .names import NameMatcher
 from .positions.collector import RunCollector
 from .positions.runs import Runs

@@ -5,12 +5,12 @@ from pathlib import Path
 import numpy as np
 
 from tree_sim.errors import InputError
+from tree_sim.intervals import Intervals, union
 
-from ..names import safe_names
 from ..readers.intervals import Interval, read_intervals
+from ..writers.names import safe_names
 from .names import NameMatcher
 from .placing import Owners
-from .positions.intervals import Intervals, union
 from .truth import Truth
 
 # With these, a genome's GFF declares its contigs. They would put every base in a region.

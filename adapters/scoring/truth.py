@@ -11,13 +11,13 @@ from tree_sim.arrays import Flags, Ints
 from tree_sim.errors import InputError
 from tree_sim.tree import Tree
 
-from ..names import safe_names
 from ..readers.aligners.aligned_rows import GLOBAL_FORMATS
 from ..readers.aligners.alignment_formats import EMPTY, alignment_format, read_blocks
 from ..readers.aligners.rows import Row
 from ..readers.files import numbered_lines
 from ..readers.maf import split_source
 from ..readers.trees import read_trees
+from ..writers.names import safe_names
 from .positions.collector import RunCollector
 from .positions.runs import Runs
 from .positions.sequences import Sequences

@@ -16,10 +16,10 @@ import numpy as np
 from tree_sim.engine.lineage import ACCEPTED
 
 from ..annotations.writing import write_annotations
-from ..executors import open_executor
-from ..outputs import staged_folder, write_record
 from ..results import Result
-from ..stopping import stoppable
+from ..running.executors import open_executor
+from ..running.outputs import staged_folder, write_record
+from ..running.stopping import stoppable
 from ..writers.destination import Destination
 from ..writers.formats import write_formats
 from ..writers.newick import newick_text

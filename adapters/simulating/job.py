@@ -17,18 +17,18 @@ from tree_sim.errors import InputError
 from tree_sim.models.interface import MutationModel
 from tree_sim.roots import Contig
 from tree_sim.simulation import DRAWN_CONTIG, Simulation
+from tree_sim.spool import Spool
 from tree_sim.streams import stream_key
 from tree_sim.tree import Tree
 
 from ..annotations.features import Features, constrained, read_features
-from ..executors import open_executor, thread_count
-from ..names import safe_names
 from ..readers.config import unknown
 from ..readers.fasta import read_root
 from ..readers.trees import read_trees
 from ..results import AlignedContig, Result, SpooledSegment
-from ..spool import Spool
+from ..running.executors import open_executor, thread_count
 from ..writers.formats import FORMATS
+from ..writers.names import safe_names
 from .limits import Room, check_lengths
 from .models import resolve_model
 from .settings import Settings, UsageError

@@ -11,8 +11,8 @@ from tree_sim.errors import InputError
 from tree_sim.models.interface import MutationModel
 from tree_sim.tree import Tree
 
-from ..executors import MOST_THREADS
 from ..readers.config import unknown
+from ..running.executors import MOST_THREADS
 from ..writers.formats import FORMATS
 from .limits import LONGEST_ROOT, MOST_REPLICATES
 from .values import (

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from zlib_ng import zlib_ng
 
-from ..outputs import checksum_text
+from ..running.outputs import checksum_text
 
 #: About how many bytes a piece should render: few enough to stay in the processor's cache.
 PIECE_BYTES = 2**22

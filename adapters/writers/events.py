@@ -7,13 +7,12 @@ from itertools import chain
 import numpy as np
 
 from tree_sim.accelerate import copy_items, inlined, kernel
-from tree_sim.alignment import EVENT_KINDS
 from tree_sim.arrays import Bytes, Ints, Ints32
-from tree_sim.engine.lineage import DELETION, INSERTION
+from tree_sim.events import DELETION, INSERTION, KIND_NAMES
 
-from ..names import tsv_cell
 from ..results import AlignedContig, Result, SpooledSegment
 from .destination import Destination, Piece
+from .names import tsv_cell
 from .rows import row_pieces
 from .text import MOST_DIGITS, NEWLINE, TAB, put_number, put_slice
 
@@ -27,7 +26,7 @@ def write_events(result: Result, destination: Destination) -> None:
     nodes = _texts([f"{tsv_cell(name)}\t" for name in result.tree.names])
 
     def pieces(contig: AlignedContig) -> Iterator[Piece]:
-        kinds = _texts([f"{tsv_cell(contig.name)}\t{kind}\t" for kind in EVENT_KINDS])
+        kinds = _texts([f"{tsv_cell(contig.name)}\t{kind}\t" for kind in KIND_NAMES])
         sizes = [segment.most_events * _USUAL_LINE for segment in contig.segments]
         render = partial(_render, nodes, kinds)
         return row_pieces(contig.segments, sizes, render, [""] * len(result.tree), tail="")

@@ -11,9 +11,9 @@ import numpy as np
 
 from tree_sim.arrays import Bytes
 
-from ..names import safe_names
 from ..results import AlignedContig, Result, SpooledSegment
 from .destination import Destination, Piece
+from .names import safe_names
 from .text import NEWLINE
 
 _LINE = 80

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from ..names import safe_names
 from ..results import AlignedContig, Result, SpooledSegment
 from .destination import PIECE_BYTES, Content, Destination, Piece
+from .names import safe_names
 
 #: Gives one buffer for each of a segment's rows [first, stop).
 Render = Callable[[SpooledSegment, int, int], Iterable[Any]]

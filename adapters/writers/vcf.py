@@ -7,8 +7,7 @@ from functools import partial
 import numpy as np
 
 from tree_sim.accelerate import inlined, kernel
-from tree_sim.arrays import Bytes, Flags, Ints
-from tree_sim.engine.lineage import with_room
+from tree_sim.arrays import Bytes, Flags, Ints, with_room
 
 from ..homology import shared_blocks
 from ..results import AlignedContig, Result

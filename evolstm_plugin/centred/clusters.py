@@ -12,9 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from tree_sim.accelerate import inlined, kernel, lean_kernel
-from tree_sim.arrays import Bytes, Floats32, Ints32
+from tree_sim.arrays import Bytes, Floats32, Ints32, with_room
 from tree_sim.bases import UNKNOWN
-from tree_sim.engine.lineage import with_room
 from tree_sim.streams import Stream, uniform
 
 from ..alphabet import (

@@ -3,7 +3,7 @@
 import threading
 
 from tree_sim.arrays import Floats32, Ints
-from tree_sim.engine.lineage import Lineage
+from tree_sim.compiled import Lineage
 from tree_sim.stopping import in_parts
 
 from ..archive import Arrays, fingerprint

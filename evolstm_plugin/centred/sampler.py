@@ -8,7 +8,7 @@ import numpy as np
 
 from tree_sim.accelerate import inlined, kernel, lean_kernel
 from tree_sim.arrays import Bytes, Floats32, Ints32
-from tree_sim.engine.lineage import Lineage, thins
+from tree_sim.compiled import Lineage, current_bases, random_stream, thins
 from tree_sim.streams import Stream, uniform
 
 from ..alphabet import DELETED, FATES, INSERTED, SUBSTITUTED
@@ -37,8 +37,8 @@ def evolve(
     lineage: Lineage, tables: Tables, bounds: Bounds, insertions: InsertionModel, passes: float
 ) -> None:
     while passes > 0:
-        bases = lineage.bases[: lineage.size]
-        sites, symbols = draw_pass(tables, bounds, bases, lineage.stream)
+        bases = current_bases(lineage)
+        sites, symbols = draw_pass(tables, bounds, bases, random_stream(lineage))
         chances = chances_alone(
             tables, bases, sites[: len(sites) * thins(lineage, passes)], symbols
         )

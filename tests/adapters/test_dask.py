@@ -8,7 +8,8 @@ import time
 import pytest
 from written_files import TREE, contents
 
-from evolstm_adapters import InputError, executors, simulate_to_folder
+from evolstm_adapters import InputError, simulate_to_folder
+from evolstm_adapters.running import executors
 
 distributed = pytest.importorskip("distributed")
 

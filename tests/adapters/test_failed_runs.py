@@ -19,8 +19,8 @@ from numba.extending import overload
 from written_files import COMMAND, TREE, contents, evolstm
 
 from evolstm_adapters import InputError, score, simulate_to_folder
-from evolstm_adapters.executors import open_executor
-from evolstm_adapters.outputs import staged_file, staged_folder, write_record
+from evolstm_adapters.running.executors import open_executor
+from evolstm_adapters.running.outputs import staged_file, staged_folder, write_record
 from evolstm_adapters.simulating.limits import Room
 
 JOB = {"tree": TREE, "model": "jc69", "seed": 1, "length": 200}

@@ -3,7 +3,7 @@ import re
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evolstm_adapters.names import safe_names, tsv_cell
+from evolstm_adapters.writers.names import safe_names, tsv_cell
 
 names = st.lists(st.text("aA_2./ -$", max_size=3), unique=True, max_size=30)
 

@@ -11,14 +11,8 @@ from hypothesis import strategies as st
 from simulating import letters, real_dna, uniform_dna
 
 from tree_sim.constraints import ConservedRegion, Constraints, RateVariation
-from tree_sim.engine.lineage import (
-    ACCEPTED,
-    DELETION,
-    INSERTION,
-    PADDING,
-    REJECTED,
-    SUBSTITUTION,
-)
+from tree_sim.engine.lineage import ACCEPTED, PADDING, REJECTED
+from tree_sim.events import DELETION, INSERTION, SUBSTITUTION
 from tree_sim.models.interface import Deletion, Insertion, StepModel, Substitution
 from tree_sim.models.registry import load_model
 from tree_sim.roots import Contig

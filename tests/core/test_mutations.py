@@ -14,9 +14,10 @@ from evolstm_plugin.data.pairs import Sites
 from tree_sim import stopping
 from tree_sim.bases import encode
 from tree_sim.constraints import ConservedRegion, Constraints, RateVariation
-from tree_sim.engine.lineage import ACCEPTED, PADDING, REJECTED, SUBSTITUTION
+from tree_sim.engine.lineage import ACCEPTED, PADDING, REJECTED
 from tree_sim.engine.walk import padded
 from tree_sim.errors import InputError
+from tree_sim.events import SUBSTITUTION
 from tree_sim.models.interface import Deletion, Insertion, Mutation, StepModel, Substitution
 from tree_sim.models.registry import load_model
 from tree_sim.roots import Contig

@@ -8,9 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from simulating import letters, one_branch
 
-from tree_sim.engine.lineage import DELETION, PADDING, SUBSTITUTION
+from tree_sim.engine.lineage import PADDING
 from tree_sim.engine.runs import from_runs, to_runs
 from tree_sim.errors import InputError
+from tree_sim.events import DELETION, SUBSTITUTION
 from tree_sim.models.classical import jc69
 from tree_sim.models.interface import Deletion, Insertion, StepModel, Substitution
 from tree_sim.roots import Contig

@@ -10,15 +10,9 @@ from simulating import SPELLINGS, event_lengths, letters, one_branch, real_dna, 
 from evolstm_plugin.alphabet import GAP, LONG_INSERTION
 from evolstm_plugin.passes import commit_pass
 from tree_sim.bases import decode, encode
-from tree_sim.engine.lineage import (
-    DELETION,
-    INSERTION,
-    NEUTRAL,
-    PADDING,
-    current_bases,
-    new_lineage,
-)
+from tree_sim.engine.lineage import NEUTRAL, PADDING, current_bases, new_lineage
 from tree_sim.engine.walk import padded
+from tree_sim.events import DELETION, INSERTION
 from tree_sim.models.registry import load_model
 from tree_sim.streams import new_stream
 

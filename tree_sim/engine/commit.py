@@ -5,25 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ..accelerate import copy_items, inlined, kernel, lean_kernel
-from ..arrays import Bytes, Ints, Ints32
+from ..arrays import Bytes, Ints, Ints32, with_room
 from ..bases import BASE_BITS, LETTER_OF_STORED, MASKED, UNKNOWN
 from ..errors import InputError
-from .lineage import (
-    ACCEPTED,
-    ACCEPTED_BASES,
-    DELETION,
-    INSERTION,
-    KIND,
-    LENGTH,
-    POSITION,
-    REJECTED,
-    REJECTED_BASES,
-    SUBSTITUTION,
-    Lineage,
-    draw_rates,
-    thins,
-    with_room,
-)
+from ..events import DELETION, INSERTION, KIND, LENGTH, POSITION, SUBSTITUTION
+from .lineage import ACCEPTED, ACCEPTED_BASES, REJECTED, REJECTED_BASES, Lineage, draw_rates, thins
 from .thinning import KEPT, REFUSED, SUMS, Tracks, accept_between, judge
 
 #: What insertions may make of one segment: in any node, and over the whole tree.

@@ -1,19 +1,19 @@
 """The state of one segment on its way down the tree, held where kernels can change it."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numba.core import types
 from numba.experimental import structref
 
 from ..accelerate import brief_kernel, copy_items, kernel
-from ..arrays import Bytes, Floats, Floats32, Ints, Ints32
+from ..arrays import Bytes, Floats, Floats32, Ints, Ints32, with_room
 from ..constraints import NO_CONSTRAINTS
+from ..events import SUBSTITUTION
 from ..streams import Stream, choose, restart
 from .runs import from_runs, to_runs
 
-SUBSTITUTION, INSERTION, DELETION = range(3)
-KIND, POSITION, LENGTH = range(3)
+# The last axis of a lineage's counts: the fields of EventCounts.
 ACCEPTED, ACCEPTED_BASES, REJECTED, REJECTED_BASES = range(4)
 
 # Unknown bases at both ends of every sequence, so that models can read context unchecked.
@@ -148,16 +148,6 @@ def new_lineage(
 def draw_rates(rate: Floats32, shares: Floats, cumulative_classes: Floats, stream: Stream) -> None:
     for index in range(len(rate)):
         rate[index] = shares[choose(cumulative_classes, stream)]
-
-
-@kernel
-def with_room(array: Any, size: int) -> Any:
-    """The array, or a longer copy of it that holds at least `size` items."""
-    if size <= len(array):
-        return array
-    longer = np.empty(size + size // 2, array.dtype)
-    copy_items(longer, 0, array, 0, len(array))
-    return longer
 
 
 @brief_kernel

@@ -9,8 +9,8 @@ from typing import NamedTuple
 from ..accelerate import inlined, lean_kernel
 from ..arrays import Bytes, Floats32, Ints32
 from ..bases import UNKNOWN
+from ..events import INSERTION, KIND, LENGTH, POSITION, SUBSTITUTION
 from ..streams import Stream, uniform
-from .lineage import INSERTION, KIND, LENGTH, POSITION, SUBSTITUTION
 
 KEPT, NEVER_AROSE, REFUSED = range(3)
 # What is summed up for each mutation, in the row of its first event.

@@ -9,13 +9,12 @@ from ..alignment import AlignedSegment
 from ..arrays import Bytes, Floats, Ints32
 from ..bases import decode, encode
 from ..constraints import ConstraintTracks
+from ..events import DELETION, INSERTION
 from ..models.interface import MutationModel
 from ..stopping import Stop, check_stop, watching
 from ..streams import new_stream, stream_key
 from .lineage import (
     ACCEPTED_BASES,
-    DELETION,
-    INSERTION,
     PADDING,
     Lineage,
     history,

@@ -6,11 +6,11 @@ from dataclasses import asdict
 import numpy as np
 
 from ..accelerate import kernel
-from ..arrays import Bytes, Floats
+from ..arrays import Bytes, Floats, with_room
 from ..bases import BASE_BITS, STORED_OF_LETTER
-from ..engine.commit import commit
-from ..engine.lineage import KIND, LENGTH, POSITION, SUBSTITUTION, Lineage, with_room
+from ..compiled import Lineage, commit, current_bases, random_stream
 from ..errors import InputError
+from ..events import KIND, LENGTH, POSITION, SUBSTITUTION
 from ..stopping import in_parts
 from ..streams import exponential, uniform
 from .indels import IndelProcess, Indels, LengthSpec, bases_per_substitution, evolve_indels
@@ -91,7 +91,8 @@ def _evolve(
 @kernel
 def _substitute(lineage: Lineage, cumulative_jumps: Floats, hits_per_site: float) -> None:
     """Draw all hits at once. Step k then holds the k-th hit of each site that has one."""
-    stream, bases, size = lineage.stream, lineage.bases, lineage.size
+    stream, bases = random_stream(lineage), current_bases(lineage)
+    size = len(bases)
     hits = np.empty(int(1.1 * size * hits_per_site) + 64, np.int32)
     count, spacing = 0, 1 / hits_per_site
     place = exponential(stream) * spacing

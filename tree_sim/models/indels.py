@@ -9,9 +9,9 @@ import numpy as np
 
 from ..accelerate import copy_items, inlined, kernel
 from ..arrays import Floats, Ints32
-from ..engine.commit import commit
-from ..engine.lineage import DELETION, INSERTION, KIND, LENGTH, POSITION, Lineage
+from ..compiled import Lineage, commit, current_bases, random_stream
 from ..errors import InputError
+from ..events import DELETION, INSERTION, KIND, LENGTH, POSITION
 from ..streams import choose, exponential, uniform
 from .options import numbers
 
@@ -97,13 +97,13 @@ def evolve_indels(lineage: Lineage, process: IndelProcess, time: float) -> None:
 
     The event that does touch waits for the driver's verdict on the batch, and opens the next.
     """
-    stream = lineage.stream
+    stream = random_stream(lineage)
     rate = process.insertion_rate + process.deletion_rate
     events = np.empty((_BATCH, 3), np.int32)
     anchor = -1  # the first base that the event deletes, or the base that it inserts before
     kind = length = 0
     while rate > 0 and time > 0:
-        size = lineage.size
+        size = len(current_bases(lineage))
         count = proposed_bases = 0
         while True:
             if anchor >= 0:

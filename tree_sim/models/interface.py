@@ -11,16 +11,9 @@ import numpy as np
 
 from ..arrays import Bytes, Floats, Ints32
 from ..bases import BASE_BITS
-from ..engine.commit import commit_mutations
-from ..engine.lineage import (
-    DELETION,
-    INSERTION,
-    SUBSTITUTION,
-    Lineage,
-    current_bases,
-    random_stream,
-)
+from ..compiled import Lineage, commit_mutations, current_bases, random_stream
 from ..errors import InputError
+from ..events import DELETION, INSERTION, SUBSTITUTION
 from ..stopping import check_stop
 from ..streams import random_bits
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from tree_sim.accelerate import kernel
 from tree_sim.arrays import Flags, Ints
+from tree_sim.intervals import Intervals, clip, depth_profile, union
 
-from .intervals import Intervals, clip, depth_profile, union
 from .sequences import MOST_BASES
 
 _STRIDE = MOST_BASES + 2

@@ -3,8 +3,8 @@
 import numpy as np
 
 from tree_sim.arrays import Ints
+from tree_sim.intervals import Intervals, clip, union
 
-from .intervals import Intervals, clip, union
 from .runs import Runs
 from .sequences import Sequences
 

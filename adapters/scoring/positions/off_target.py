@@ -6,9 +6,9 @@ Since only the true pairs say what is near, inversions, contigs and paralogs nee
 import numpy as np
 
 from tree_sim.arrays import Ints
+from tree_sim.intervals import Intervals, overlaps, union
 
 from .diagonals import Diagonals, joined
-from .intervals import Intervals, overlaps, union
 from .runs import WORKING_RUNS
 from .sequences import MOST_BASES, Sequences
 

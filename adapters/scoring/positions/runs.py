@@ -9,8 +9,7 @@ import numpy as np
 
 from tree_sim.accelerate import kernel
 from tree_sim.arrays import Flags, Ints
-
-from .intervals import Intervals, clip, union
+from tree_sim.intervals import Intervals, clip, union
 
 WORKING_RUNS = 2**17
 _MOST_WINDOWS = 32

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tree_sim.accelerate import kernel
-from tree_sim.arrays import Ints
+from .accelerate import kernel
+from .arrays import Ints
 
 
 class Intervals(NamedTuple):

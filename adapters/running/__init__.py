@@ -1,0 +1,1 @@
+"""What every long command needs: workers, a clean stop, and outputs that are whole or absent."""

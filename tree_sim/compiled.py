@@ -1,0 +1,18 @@
+"""All that a compiled model may use of the engine. Each works in Python and in a kernel.
+
+A `Lineage` is opaque: read it with `current_bases`, draw from its `random_stream`, and change it
+with `commit` or `commit_mutations`. See docs/writing-a-model.md.
+"""
+
+from .engine.commit import commit, commit_mutations
+from .engine.lineage import PADDING, Lineage, current_bases, random_stream, thins
+
+__all__ = [
+    "PADDING",
+    "Lineage",
+    "commit",
+    "commit_mutations",
+    "current_bases",
+    "random_stream",
+    "thins",
+]
