@@ -40,5 +40,5 @@ def one_branch(model, root, length, replicates=1, **options):
 
 
 def event_lengths(segments, kind):
-    events = np.concatenate([segment.events for segment in segments])
-    return events[events[:, 1] == kind, 3]
+    logs = [segment.log().events for segment in segments]
+    return np.concatenate([events.length[events.kind == kind] for events in logs])

@@ -12,8 +12,9 @@ import pytest
 from hypothesis import strategies as st
 from written_files import random_dna
 
-from evolstm_adapters.simulating import job
+from evolstm_adapters.simulating import inputs
 from evolstm_adapters.writers import maf, rows
+from tree_sim import store
 from tree_sim.simulation import Simulation
 
 MANY_INDELS = {"insertion_rate": 0.4, "deletion_rate": 0.4, "deletion_lengths": "geometric:4"}
@@ -40,9 +41,9 @@ genomes = st.lists(st.tuples(st.integers(1, 400), st.integers(0, 99)), min_size=
 def in_small_parts(segment=60, block=25, piece=300, memory=0):
     stack = ExitStack()
     stack.enter_context(
-        patch.object(job, "Simulation", partial(Simulation, segment_length=segment))
+        patch.object(inputs, "Simulation", partial(Simulation, segment_length=segment))
     )
-    stack.enter_context(patch.object(job, "_MEMORY_BUDGET", memory))
+    stack.enter_context(patch.object(store, "_MEMORY_BUDGET", memory))
     stack.enter_context(patch.multiple(maf, BLOCK_WIDTH=block, PIECE_BYTES=piece))
     stack.enter_context(patch.object(rows, "PIECE_BYTES", piece))
     return stack

@@ -34,6 +34,9 @@ def _translation_tables() -> tuple[Bytes, Bytes]:
 
 
 STORED_OF_LETTER, LETTER_OF_STORED = _translation_tables()
+COMPLEMENT_OF_LETTER = np.frombuffer(
+    bytes.maketrans(b"ACGTRYKMBDHVacgtrykmbdhv", b"TGCAYRMKVHDBtgcayrmkvhdb"), np.uint8
+)
 
 
 @kernel

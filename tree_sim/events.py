@@ -39,8 +39,10 @@ class EventCounts(NamedTuple):
     rejected: Ints
     rejected_bases: Ints
 
-    def plus(self, other: "EventCounts") -> "EventCounts":
-        return EventCounts(*(own + more for own, more in zip(self, other, strict=True)))
+    @classmethod
+    def of(cls, table: Ints) -> "EventCounts":
+        """From one array, whose last axis is the fields."""
+        return cls(*table.transpose(2, 0, 1))
 
     @property
     def totals(self) -> dict[str, int]:

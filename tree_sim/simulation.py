@@ -1,11 +1,11 @@
 """A whole simulation: calibrate the edges, cut the root into segments and schedule them."""
 
 import math
-from collections import deque
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import Executor, Future
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Executor
+from contextlib import closing
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import pairwise
 
 from .alignment import AlignedSegment
@@ -19,6 +19,7 @@ from .models.interface import MutationModel
 from .roots import Contig, DrawnLetters
 from .stopping import Stop
 from .streams import stream_key
+from .tasks import run_ahead
 from .tree import Tree
 
 DRAWN_CONTIG = "chr1"
@@ -37,6 +38,8 @@ class Simulation:
     clade_models: a node's model acts on the edge above it and on its whole clade.
     raw_lengths: take lengths in each model's own unit (passes for EvoLSTM), uncalibrated.
     segment_length: by default it follows from the tree's size.
+    hidden_rows: further nodes whose genomes are kept, though they are not aligned.
+    reference: the node that the tips are compared with.
     calibration: pass one to all simulations of a root, and its work is done once.
     """
 
@@ -50,6 +53,8 @@ class Simulation:
     raw_lengths: bool = False
     log_events: bool = False
     segment_length: int | None = None
+    hidden_rows: Sequence[int] = ()
+    reference: int = 0
     calibration: Calibration = field(default_factory=Calibration, compare=False)
 
     @property
@@ -64,24 +69,16 @@ class Simulation:
 
     def run(
         self, replicates: Iterable[int] = (1,), executor: Executor | None = None, workers: int = 1
-    ) -> Iterator[AlignedSegment]:
+    ) -> Generator[AlignedSegment, None, None]:
         """Yield segments by replicate, contig and position, a few tasks ahead of the caller."""
-        pending: deque[Future[list[AlignedSegment]]] = deque()
         stop = Stop()
+        walk = partial(self._walk.run, stop=stop)
         try:
-            for task in self._tasks(replicates):
-                if executor is None:
-                    yield from self._walk.run(task, stop)
-                    continue
-                pending.append(executor.submit(self._walk.run, task, stop))
-                if len(pending) > 2 * workers:
-                    yield from pending.popleft().result()
-            while pending:
-                yield from pending.popleft().result()
+            with closing(run_ahead(walk, self._tasks(replicates), executor, workers)) as done:
+                for _, segments in done:
+                    yield from segments
         finally:
             stop.requested = True
-            for future in pending:
-                future.cancel()
 
     @cached_property
     def _models(self) -> list[MutationModel]:
@@ -99,7 +96,8 @@ class Simulation:
             last_children=[below[-1] if below else -1 for below in self.tree.children],
             models=self._models,
             amounts=self._amounts(float(rates.max())),
-            rows=self.row_nodes,
+            rows=(*self.row_nodes, *self.hidden_rows),
+            aligned_rows=len(self.row_nodes),
             rates=rates,
             rate_class_shares=shares,
             log_events=self.log_events,

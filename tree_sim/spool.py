@@ -3,9 +3,10 @@
 import os
 import tempfile
 import weakref
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,8 +23,10 @@ class Spool:
         self._descriptor = -1
         self.size = 0
 
-    def keep(self, array: NDArray[Any]) -> "NDArray[Any] | StoredArray":
+    def keep(self, array: "Column") -> "Column":
         """The array itself while the memory budget lasts, and after that its copy on disk."""
+        if isinstance(array, StoredArray):
+            return array
         if array.nbytes <= self._memory_left:
             self._memory_left -= array.nbytes
             return array
@@ -68,3 +71,30 @@ class StoredArray:
         array = np.empty((max(stop - start, 0), *self.shape[1:]), self.dtype)
         self.spool.read_into(array, self.offset + start * array.strides[0])
         return array
+
+
+#: An array in memory or in a spool. Slicing either gives one in memory.
+Column = NDArray[Any] | StoredArray
+
+
+class Ragged(NamedTuple):
+    """Rows of different lengths, end to end. `offsets` has each one's start, and then the end."""
+
+    items: Column
+    offsets: Column
+
+    @classmethod
+    def of(cls, rows: Sequence[NDArray[Any]]) -> "Ragged":
+        return cls(np.concatenate(rows), np.cumsum([0, *map(len, rows)]))
+
+    def row(self, index: int) -> NDArray[Any]:
+        start, stop = self.offsets[index : index + 2]
+        return self.items[start:stop]
+
+    def rows(self, first: int, stop: int) -> tuple[NDArray[Any], NDArray[np.int64]]:
+        """Their items, and their offsets among those."""
+        bounds = self.offsets[first : stop + 1]
+        return self.items[bounds[0] : bounds[-1]], bounds - bounds[0]
+
+    def kept_in(self, spool: Spool) -> "Ragged":
+        return Ragged(spool.keep(self.items), spool.keep(self.offsets))

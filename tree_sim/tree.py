@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -64,6 +65,13 @@ class Tree:
         while self.children[last]:
             last = self.children[last][-1]
         return range(node, last + 1)
+
+    def common_ancestor(self, nodes: Sequence[int]) -> int:
+        # In pre-order, that is the last node's first ancestor that is not past the first node.
+        ancestor, first = max(nodes), min(nodes)
+        while ancestor > first:
+            ancestor = self.parents[ancestor]
+        return ancestor
 
     def scaled(self, factor: float) -> "Tree":
         return replace(self, lengths=tuple(length * factor for length in self.lengths))

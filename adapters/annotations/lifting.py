@@ -10,7 +10,6 @@ import numpy as np
 from tree_sim.accelerate import copy_items, kernel
 from tree_sim.arrays import Bytes, Flags, Ints
 
-from ..homology import shared_blocks
 from ..readers.annotation_formats import Record
 from ..readers.gff import GffRecord
 from ..results import Result
@@ -54,24 +53,26 @@ class Liftover:
     """
 
     def __init__(self, result: Result, node: int, annotations: Sequence[Features]) -> None:
-        lengths = np.array([contig.node_lengths[[0, node]] for contig in result.contigs])
+        lengths = np.column_stack([result.genome(each).lengths for each in (0, node)])
         laps = np.ones(len(lengths), np.int64)
         for features in annotations:
             laps[features.contigs[features.parts[1] > lengths[features.contigs, 0]]] = 2
         self._root_lengths, self._lengths = lengths.T
         ends = np.cumsum(lengths * laps[:, None], axis=0)
         self._offsets = ends - lengths * laps[:, None]
-        parts = []
-        for contig, offsets, length, count in zip(
-            result.contigs, self._offsets, lengths, laps, strict=True
-        ):
-            blocks = shared_blocks(result, contig, 0, node)
-            parts += [blocks + np.append(offsets + lap * length, 0) for lap in range(count)]
-        # An empty block past the end spares every search a check of its bounds.
-        self._blocks = np.concatenate([*parts, [[*ends[-1] + 1, 0]]])
-        self._starts = self._blocks[:, 0].copy()
-        self._stops = self._starts + self._blocks[:, 2]
-        self._shifts = self._blocks[:, 1] - self._starts
+        blocks = result.blocks(0, node)
+        again = blocks.take(np.flatnonzero(laps[blocks.chromosome] > 1))
+        starts, new_starts = np.concatenate(
+            [
+                np.column_stack([each.start, each.other_start]) + shifts[each.chromosome]
+                for each, shifts in ((blocks, self._offsets), (again, self._offsets + lengths))
+            ]
+            # An empty block past the end spares every search a check of its bounds.
+            + [ends[-1:] + 1]
+        ).T
+        order = np.argsort(starts, kind="stable")
+        self._starts, self._shifts = starts[order], (new_starts - starts)[order]
+        self._stops = self._starts + np.r_[blocks.length, again.length, 0][order]
 
     def lift(self, features: Features) -> Lifted:
         """The features that are not lost, in their order."""
@@ -125,18 +126,21 @@ class Liftover:
             if (phase := record.phase).isdecimal():
                 lost = lost_right if record.strand == "-" else lost_left
                 phase = str((int(phase) - lost) % 3)
-            attributes = self._with_new_probs(record, contig, self._blocks[first : last + 1])
+            attributes = self._with_new_probs(record, contig, slice(first, last + 1))
             records[row] = record._replace(phase=phase, attributes=attributes)
         for row in features.citing_positions:
             place = contigs[row], starts[row], stops[row]
             records[row] = self._with_new_positions(records[row], *place)
         return _kept(features, records, starts < stops, starts, stops)
 
-    def _with_new_probs(self, record: GffRecord, contig: int, blocks: Ints) -> str:
+    def _with_new_probs(self, record: GffRecord, contig: int, blocks: slice) -> str:
         if (probs := read_probs(record)) is None:
             return record.attributes
         origin = self._offsets[contig, 0] + record.start
-        return with_probs(record.attributes, _carry(probs, origin, blocks))
+        carried = _carry(
+            probs, origin, self._starts[blocks], self._stops[blocks], self._shifts[blocks]
+        )
+        return with_probs(record.attributes, carried)
 
     def _with_new_positions(
         self, record: GffRecord, contig: int, start: int, stop: int
@@ -166,17 +170,15 @@ def _kept(
 
 
 @kernel
-def _carry(probs: Bytes, origin: int, blocks: Ints) -> Bytes:
+def _carry(probs: Bytes, origin: int, starts: Ints, stops: Ints, shifts: Ints) -> Bytes:
     """Bases keep their values. New ones take the highest from one survivor to the next."""
-    lead = max(origin - blocks[0, 0], 0)
-    tail = min(origin + len(probs) - blocks[-1, 0], blocks[-1, 2])
-    carried = np.empty(blocks[-1, 1] + tail - blocks[0, 1] - lead, np.uint8)
+    size = min(origin + len(probs), stops[-1]) + shifts[-1] - max(origin, starts[0]) - shifts[0]
+    carried = np.empty(size, np.uint8)
     written = previous = 0
-    for index in range(len(blocks)):
-        start = max(blocks[index, 0] - origin, 0)
-        stop = min(blocks[index, 0] + blocks[index, 2] - origin, len(probs))
+    for index in range(len(starts)):
+        start, stop = max(starts[index] - origin, 0), min(stops[index] - origin, len(probs))
         if index:
-            inserted = blocks[index, 1] - blocks[index - 1, 1] - blocks[index - 1, 2]
+            inserted = starts[index] + shifts[index] - stops[index - 1] - shifts[index - 1]
             carried[written : written + inserted] = probs[previous - 1 : start + 1].max()
             written += inserted
         copy_items(carried, written, probs, start, stop - start)

@@ -21,7 +21,7 @@ def write_annotations(
     """annotations/NODE.SUFFIX for every node. Returns how many features each node has lost."""
     suffixes = [features.suffix for features in annotations]
     dropped: Counter[str] = Counter()
-    for node, stem in enumerate(safe_names(result.tree.names, for_paths=True)):
+    for node, stem in enumerate(safe_names(result.tree.names, for_paths=True) if suffixes else ()):
         liftover = Liftover(result, node, annotations)
         for index, features in enumerate(annotations):
             number = f".{index + 1}" if suffixes.count(features.suffix) > 1 else ""

@@ -2,13 +2,16 @@
 
 import shlex
 from collections.abc import Callable, Generator, Iterator
-from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
+from concurrent.futures import Executor
 from contextlib import closing
+from functools import partial
+from itertools import groupby
 from pathlib import Path
 from threading import Event
 from typing import NamedTuple
 
 from tree_sim.errors import InputError
+from tree_sim.tasks import run_ahead
 
 from ..running.executors import open_executor
 from ..running.outputs import staged_file, staged_folder, write_record
@@ -19,7 +22,7 @@ from .datasets import Case, Dataset, Plan, digest
 from .programs import checksums, differing
 from .report import render_report
 from .table import Journal, Run, write_table
-from .trial import Outcome, Trial, fasta_text, run_trial
+from .trial import Trial, fasta_text, run_trial
 
 _RECORD = "record.yaml"
 
@@ -122,37 +125,30 @@ def _run_tasks(
     """Simulate here, a little ahead of the workers that align and score."""
     out = config.shared.out
     assert out is not None
-    pending: dict[Future[tuple[Outcome, dict[str, bytes]]], tuple[_Task, Dataset]] = {}
     stop = None if config.shared.scheduler else Event()
     names = [aligner.name for aligner in config.aligners]
     folders = dict(zip(names, safe_names(names, for_paths=True), strict=True))
 
-    def collect() -> Iterator[tuple[str, Run]]:
-        for future in wait(pending, return_when=FIRST_COMPLETED).done:
-            (key, case, aligner), dataset = pending.pop(future)
-            outcome, outputs = future.result()
+    def trials() -> Iterator[Trial]:
+        for case, group in groupby(tasks, key=lambda task: task.case):
+            dataset = case.simulate(config.unmask, plan.reference)
+            for key, _, aligner in group:
+                reference = _reference(aligner, plan)
+                yield Trial(key, dataset, aligner, reference, config.timeout, config.keep_files)
+
+    cases = {task.key: task.case for task in tasks}
+    finished = run_ahead(partial(run_trial, stop=stop), trials(), executor, workers, in_order=False)
+    try:
+        for trial, (outcome, outputs) in finished:
+            case, name = cases[trial.key], trial.aligner.name
             if config.keep_files:
                 outcome["files"] = f"files/{case.key}"
-                _keep_files(out / outcome["files"], dataset, folders[aligner.name], outputs)
+                _keep_files(out / outcome["files"], trial.dataset, folders[name], outputs)
             place = {n: getattr(case, n) for n in ("model", "scale", "replicate", "root")}
-            facts = dataset.facts[_reference(aligner, plan)]
-            yield key, Run(aligner=aligner.name, **place | facts | outcome)
-
-    try:
-        case = None
-        for task in tasks:
-            if task.case is not case:
-                case, dataset = task.case, task.case.simulate(config.unmask, plan.reference)
-            reference = _reference(task.aligner, plan)
-            trial = Trial(dataset, task.aligner, reference, config.timeout, config.keep_files)
-            pending[executor.submit(run_trial, trial, stop)] = task, dataset
-            while len(pending) > 2 * workers or any(future.done() for future in pending):
-                yield from collect()
-        while pending:
-            yield from collect()
+            facts = trial.dataset.facts[trial.reference]
+            yield trial.key, Run(aligner=name, **place | facts | outcome)
     finally:
-        for future in pending:
-            future.cancel()
+        finished.close()
         if stop:
             stop.set()
 

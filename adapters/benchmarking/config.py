@@ -3,7 +3,7 @@
 import shlex
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,7 +12,7 @@ from tree_sim.models.interface import MutationModel
 
 from ..readers.config import read_config, unknown
 from ..simulating.limits import LONGEST_ROOT
-from ..simulating.settings import Settings, UsageError
+from ..simulating.settings import PARSERS, Settings, UsageError
 from ..simulating.values import (
     Parser,
     as_amount,
@@ -28,10 +28,10 @@ from .aligners import PRESETS, Aligner, Command
 
 MOST_RUNS = 100_000
 
-_SHARED_KEYS = {
-    *("tree", "root", "length", "seed", "replicates", "out", "overwrite", "threads", "scheduler"),
-    *("gamma_shape", "gamma_categories", "invariant_sites", "allow_long_branches"),
-    "negative_as_zero",
+#: Settings of `simulate` that a benchmark decides itself, or has no use for.
+LEFT_OUT = {
+    *("model", "model-options", "clade-models", "scale", "raw-lengths", "first-replicate"),
+    *("annotations", "accept-column", "keep-frame", "ancestors", "format", "reference", "bgzip"),
 }
 
 
@@ -57,11 +57,8 @@ class Config:
 
 def read_benchmark(path: Path | None, overrides: Mapping[str, object]) -> Config:
     """A config file with `overrides` laid over it. None overrides nothing."""
-    parsers: dict[str, Parser] = {
-        item.name.replace("_", "-"): item.metadata["parse"]
-        for item in fields(Settings)
-        if item.name in _SHARED_KEYS
-    }
+    parsers = {key: parse for key, parse in PARSERS.items() if key not in LEFT_OUT}
+    shared_names = {key.replace("-", "_") for key in parsers}
     parsers |= {
         "models": lambda value, folder: tuple(_model_entry(x, folder) for x in _listed(value)),
         "aligners": lambda value, folder: tuple(_aligner(x, folder) for x in _listed(value)),
@@ -79,7 +76,7 @@ def read_benchmark(path: Path | None, overrides: Mapping[str, object]) -> Config
         raise UsageError(str(error)) from None
     if "out" not in values:
         raise UsageError("no output folder was given: pass --out")
-    shared = {key: values.pop(key) for key in _SHARED_KEYS & values.keys()}
+    shared = {key: values.pop(key) for key in shared_names & values.keys()}
     config = Config(replace(Settings(seed=1, replicates=5), **shared), **values)
     if problem := _problem(config):
         raise InputError(f"{path}: {problem}" if path else problem)

@@ -15,27 +15,25 @@ import numpy as np
 
 from tree_sim.arrays import Bytes
 from tree_sim.bases import BASE_LETTERS, STORED_OF_LETTER, UNKNOWN
-from tree_sim.engine.lineage import ACCEPTED, ACCEPTED_BASES
 from tree_sim.errors import InputError
+from tree_sim.events import DELETION, INSERTION
 from tree_sim.models.interface import MutationModel
 from tree_sim.roots import Contig
 from tree_sim.simulation import Simulation
-from tree_sim.spool import Spool
 from tree_sim.streams import stream_key
 from tree_sim.tree import Tree
 
 from ..readers.config import unknown
-from ..readers.fasta import read_root
-from ..results import AlignedContig, Result
+from ..results import Result
 from ..scoring.positions.sequences import MOST_BASES
-from ..simulating.job import Job
+from ..simulating.inputs import plan, read_inputs
 from ..simulating.limits import check_lengths
 from ..simulating.models import model_facts, resolve_model
 from ..writers.destination import Destination
 from ..writers.maf import write_maf
 from ..writers.names import safe_names
 from ..writers.newick import newick_text
-from .config import Config, ModelEntry
+from .config import LEFT_OUT, Config, ModelEntry
 from .matching import INDEL_OPTIONS, measured_indels
 
 _MOST_UNKNOWN = 0.1
@@ -51,7 +49,7 @@ class Dataset:
     facts: dict[str | None, dict[str, Any]]  # over all pairs (None), and over the reference's
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Case:
     """One model at one scale, in one replicate. `key` changes with anything that shapes it."""
 
@@ -68,37 +66,30 @@ class Case:
         if self.matched:
             options = {**self.matched.model_options, **measured_indels(simulation, self.replicate)}
             simulation = replace(simulation, model=resolve_model(self.matched.model, options))
-        contigs = [
-            AlignedContig(contig.name, [], np.zeros(len(tree), np.int64))
-            for contig in simulation.contigs(self.replicate)
-        ]
-        spool, counts = Spool(None, np.inf), np.zeros((len(tree), 3, 4), np.int64)
+        (result,) = Result.each_of(simulation, [self.replicate])
         tips = [tree.names[tip] for tip in tree.tips]
         hubs = {None: None, reference: tips.index(reference) if reference else None}
         letter_pairs = {name: np.zeros(2, np.int64) for name in hubs}
-        for segment in simulation.run([self.replicate]):
-            contigs[segment.contig].add(segment, spool)
-            counts += segment.counts
+        for segment in (each for contig in result.contigs for each in contig.segments):
             capitals = segment.gapped() & ~np.uint8(32)
             for name, row in hubs.items():
                 letter_pairs[name] += _identical_and_aligned(capitals, row)
-        result = Result(tree, tree.tips, contigs, counts, simulation.seed, self.replicate)
         with tempfile.TemporaryDirectory(prefix="evolstm-") as folder:
             write_maf(result, Destination(Path(folder)))
             true_maf = Path(folder, "true.maf").read_bytes()
-        events, bases = (counts[:, :, n].sum(axis=0).tolist() for n in (ACCEPTED, ACCEPTED_BASES))
+        bases = result.counts.accepted_bases.sum(axis=0).tolist()
         facts = {
             name: {
                 "reference": name or "",
                 "divergence": _mean_distance(tree, name),
                 "identity": int(identical) / int(aligned) if aligned else None,
-                **dict(zip(("substitutions", "insertions", "deletions"), events, strict=True)),
-                "inserted_bases": bases[1],
-                "deleted_bases": bases[2],
+                **result.counts.totals,
+                "inserted_bases": bases[INSERTION],
+                "deleted_bases": bases[DELETION],
             }
             for name, (identical, aligned) in letter_pairs.items()
         }
-        sequences = {contig.name: result.sequences(contig.name) for contig in contigs}
+        sequences = {contig.name: result.sequences(contig.name) for contig in result.contigs}
         for rows in sequences.values() if unmask else ():
             rows.update({tip: letters.upper() for tip, letters in rows.items()})
         return Dataset(sequences, newick_text(tree), true_maf, facts)
@@ -112,21 +103,19 @@ class Plan:
         self._models = {entry.name: _checked_model(entry) for entry in config.models}
         self._facts = {name: model_facts(model) for name, model in self._models.items()}
         first, smallest = self._models[config.models[0].name], min(config.scales)
-        job = Job(
-            replace(shared, model=first, scale=smallest, root=None, length=shared.length or 1)
-        )
-        if len(job.simulations) > 1:
+        settings = replace(shared, model=first, scale=smallest)
+        self._inputs = inputs = read_inputs(settings)
+        if len(inputs.trees) > 1:
             raise InputError(f"{shared.tree}: holds several trees, but a benchmark takes one")
-        self._simulation = job.simulations[0]
-        self.tree = replace(self._simulation.tree, lengths=job.given_trees[0].lengths)
+        (self._simulation,) = plan(settings, inputs)
+        self.tree = replace(self._simulation.tree, lengths=inputs.trees[0].given.lengths)
         check_lengths(self.tree.scaled(max(config.scales)), False, shared.allow_long_branches)
         self.tips = [self.tree.names[tip] for tip in self.tree.tips]
         if len(self.tips) < 2:
             raise InputError("the tree has one tip, so there is nothing to align")
-        self.reference = config.reference and job.renamed.get(config.reference, config.reference)
+        self.reference = config.reference and inputs.renamed.get(config.reference, config.reference)
         if self.reference and self.reference not in self.tips:
             raise InputError(f"reference: {unknown('tip', self.reference, self.tips)}")
-        self._root = read_root(shared.root) if shared.root else None
         self._roots = self._choose_roots()
         bases = len(self.tips) * sum(len(contig.letters) for contig in self._roots[0][1])
         if bases > MOST_BASES:
@@ -134,19 +123,17 @@ class Plan:
 
     @cached_property
     def description(self) -> dict[str, object]:
-        """What all cases share."""
+        """What all cases share. More replicates only extend a benchmark."""
         shared = self._config.shared
-        return {
+        described = {
             "evolstm": version("evolstm"),
             "tree": newick_text(self.tree),
-            "root": self._root.checksum if self._root else f"drawn:{shared.length}",
+            "root": self._inputs.root_checksum or f"drawn:{shared.length}",
             "window": self._config.window,
             "unmask": self._config.unmask,
-            "seed": shared.seed,
-            "gamma-shape": shared.gamma_shape,
-            "gamma-categories": shared.gamma_categories,
-            "invariant-sites": shared.invariant_sites,
         }
+        passed_over = {*described, *LEFT_OUT, "length", "replicates", "allow-long-branches"}
+        return described | {k: v for k, v in shared.recorded().items() if k not in passed_over}
 
     @property
     def model_descriptions(self) -> dict[str, object]:
@@ -157,7 +144,7 @@ class Plan:
 
     def cases(self) -> Iterator[Case]:
         config = self._config
-        drawn_by = None if self._root else self._facts[config.models[0].name]["sha256"]
+        drawn_by = None if config.shared.root else self._facts[config.models[0].name]["sha256"]
         for entry, scale in product(config.models, config.scales):
             name, source = entry.name, entry.match_indels or entry.name
             matched = entry if entry.match_indels else None
@@ -172,9 +159,8 @@ class Plan:
     def _choose_roots(self) -> list[tuple[str, list[Contig]]]:
         """Each replicate's root, after a label. Aligners get only plain names."""
         replicates, window = self._config.shared.replicates, self._config.window
-        if self._root is None:
+        if isinstance(contigs := self._inputs.root, int):
             return [("drawn", list(self._simulation.contigs(n + 1))) for n in range(replicates)]
-        contigs = self._root.contigs
         if window is None:
             names = safe_names([contig.name for contig in contigs])
             renamed = [Contig(n, c.letters) for n, c in zip(names, contigs, strict=True)]

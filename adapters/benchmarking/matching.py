@@ -4,8 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from tree_sim.engine.lineage import ACCEPTED
-from tree_sim.events import DELETION, INSERTION, SUBSTITUTION
+from tree_sim.events import DELETION, INSERTION, SUBSTITUTION, Events
 from tree_sim.models.indels import LONGEST_INDEL
 from tree_sim.roots import SAMPLE_WINDOW, Contig, sample_root
 from tree_sim.simulation import Simulation
@@ -32,13 +31,13 @@ def measured_indels(simulation: Simulation, replicate: int) -> dict[str, object]
         return options
     seed = stream_key("indel pilot", simulation.seed, replicate)
     pilot = replace(simulation, root=[Contig("pilot", sample)], seed=seed, log_events=True)
-    substitutions, indels = 0, []
+    substitutions, logs = 0, []
     for segment in pilot.run(range(max(_PILOT_BASES // max(len(sample), SAMPLE_WINDOW), 1))):
-        substitutions += int(segment.counts[:, SUBSTITUTION, ACCEPTED].sum())
-        indels.append(segment.events[segment.events[:, 1] != SUBSTITUTION])
-    _, kinds, _, lengths = np.concatenate(indels).T
+        substitutions += int(segment.counts.accepted[:, SUBSTITUTION].sum())
+        logs.append(segment.log().events)
+    events = Events(*np.concatenate(logs, axis=1))
     for name, kind in (("insertion", INSERTION), ("deletion", DELETION)):
-        weights = np.bincount(np.minimum(lengths[kinds == kind], LONGEST_INDEL))[1:]
+        weights = np.bincount(np.minimum(events.length[events.kind == kind], LONGEST_INDEL))[1:]
         if substitutions and weights.any():
             options[f"{name}_rate"] = int(weights.sum()) / substitutions
             options[f"{name}_lengths"] = weights.tolist()

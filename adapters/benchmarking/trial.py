@@ -30,6 +30,7 @@ Outcome = dict[str, Any]
 
 @dataclass(frozen=True)
 class Trial:
+    key: str
     dataset: Dataset
     aligner: Aligner
     reference: str | None  # for a pairwise aligner only

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer.core import TyperCommand
 
-from .options import switch, value
-from .simulate import model_options, run_and_report
+from .options import Quiet, taking_settings, value
+from .simulate import run_and_report
 
 if TYPE_CHECKING:
     from ..simulating.api import Summary
@@ -34,20 +34,11 @@ _IDLE_VALUES += ["--bigMaxMemory", "--bigMemoryThreshold", "--bigCpuThreshold", 
 _IDLE_VALUES += ["--maxLogFileSize", "--command", "--logLevel", "--logFile"]
 
 Seed = Annotated[str, value("N", "A whole number, or `stochastic`, the default, to draw one.")]
-Model = Annotated[str | None, value("NAME|FILE", "See `evolstm models`. Default: evolstm.")]
-ModelOptions = Annotated[
-    list[str] | None, value("KEY=VALUE", "An option of the model; may be repeated.")
-]
-AcceptColumn = Annotated[
-    str | None, value("N", "The column of annots.bed that holds accept probabilities; 0 for none.")
-]
-KeepFrame = Annotated[bool | None, switch("Indels keep each CDS in frame. Default: on.")]
-LongBranches = Annotated[
-    bool | None, switch("Accept lengths that look like times or counts of mutations.")
-]
-Threads = Annotated[str | None, value("N", "Default: all cores.", "--maxThreads", "--threads")]
-Overwrite = Annotated[bool | None, switch("Replace an earlier run's files.")]
-Quiet = Annotated[bool, typer.Option("--quiet", help="No progress bar or summary.")]
+# The folders and their layout decide these. The seed has a flag of its own.
+_LEFT_OUT = ["tree", "root", "length", "annotations", "out", "ancestors", "format", "reference"]
+_LEFT_OUT += ["bgzip", "replicates", "first_replicate", "seed"]
+# Each step would draw the sites' rates anew.
+_SITE_RATES = ["gamma_shape", "gamma_categories", "invariant_sites"]
 
 
 class _TakingPrefixes(TyperCommand):
@@ -70,6 +61,7 @@ class _TakingPrefixes(TyperCommand):
     context_settings={"allow_extra_args": True, "ignore_unknown_options": True},
     epilog=f"Accepted, and of no effect: {', '.join(_IDLE_SWITCHES + _IDLE_VALUES)}.",
 )
+@taking_settings(*_LEFT_OUT, threads="--maxThreads")
 def run(
     context: typer.Context,
     newick: Annotated[str, value("TREE", "Newick text, or a file.", "--inputNewick", "-t")],
@@ -84,18 +76,12 @@ def run(
         float | None,
         value("X", "Recorded, and of no effect: a branch is one step.", "--stepLength"),
     ] = None,
-    model: Model = None,
-    model_option: ModelOptions = None,
     config: Annotated[
-        Path | None, value("YAML", "Settings of `simulate`, such as gamma rates or clade models.")
+        Path | None, value("YAML", "Settings of `simulate`, such as clade models.")
     ] = None,
-    accept_column: AcceptColumn = None,
-    keep_frame: KeepFrame = None,
-    allow_long_branches: LongBranches = None,
-    negative_as_zero: Annotated[bool | None, switch("Take negative branch lengths as 0.")] = None,
-    threads: Threads = None,
-    overwrite: Overwrite = None,
+    *,
     quiet: Quiet = False,
+    **settings: Any,
 ) -> None:
     """Simulate a whole tree, in place of simCtrl_runSim.py and its extractors."""
     if step_length is not None and not step_length > 0:
@@ -116,15 +102,16 @@ def run(
             step_length=step_length or 0.001,
             command=shlex.join(sys.argv),
             config=config,
-            negative_as_zero=negative_as_zero,
             progress=progress,
-            **_settings(context),
+            seed=_seed(seed),
+            **settings,
         )
 
     run_and_report(context, job, quiet)
 
 
 @evolver.command()
+@taking_settings(*_LEFT_OUT, *_SITE_RATES, "negative_as_zero", threads="--maxThreads")
 def step(
     context: typer.Context,
     parent_dir: Annotated[Path, value("DIR", "Holds seq.fa and annots.gff.", "--parentDir")],
@@ -139,14 +126,9 @@ def step(
         str | None, value("NAME", "Default: its folder's.", "--childName")
     ] = None,
     seed: Seed = "stochastic",
-    model: Model = None,
-    model_option: ModelOptions = None,
-    accept_column: AcceptColumn = None,
-    keep_frame: KeepFrame = None,
-    allow_long_branches: LongBranches = None,
-    threads: Threads = None,
-    overwrite: Overwrite = None,
+    *,
     quiet: Quiet = False,
+    **settings: Any,
 ) -> None:
     """Simulate one branch, from a parent's folder to a child's."""
 
@@ -160,20 +142,15 @@ def step(
             parent_name=parent_name,
             child_name=child_name,
             progress=progress,
-            **_settings(context),
+            seed=_seed(seed),
+            **settings,
         )
 
     run_and_report(context, job, quiet)
 
 
-def _settings(context: typer.Context) -> dict[str, object]:
-    given = context.params
-    shared = ("model", "accept_column", "keep_frame", "allow_long_branches", "threads", "overwrite")
-    return {
-        **{key: given[key] for key in shared},
-        "seed": None if given["seed"].lower() == "stochastic" else given["seed"],
-        "model_options": model_options(context, given["model_option"]),
-    }
+def _seed(given: str) -> str | None:
+    return None if given.lower() == "stochastic" else given
 
 
 def _idle_flags(context: typer.Context) -> list[str]:

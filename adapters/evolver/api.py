@@ -12,8 +12,8 @@ from tree_sim.tree import Tree
 from ..readers.files import open_bytes
 from ..readers.trees import read_trees
 from ..results import Result
-from ..simulating.api import Summary, run_to_folder
-from ..simulating.job import Job, Progress, note_renamed
+from ..simulating.api import Progress, Summary, staged_run, write_run
+from ..simulating.inputs import note_renamed
 from ..simulating.record import Request, read_request
 from ..simulating.settings import UsageError
 from ..writers.destination import Destination
@@ -51,7 +51,7 @@ def run(
     given = resolved(rooted_at(trees[0], root_name))
     request = _request(_with_folder_names(given), root, out_dir, config, settings)
 
-    def write(job: Job, result: Result, destination: Destination) -> Counter[str]:
+    def write(result: Result, destination: Destination) -> Counter[str]:
         tree, result = result.tree, _with_plain_contigs(result)
         dropped: Counter[str] = Counter()
         stats = [root.stats]
@@ -61,12 +61,12 @@ def run(
                 tree.parents[node],
             )
             if node:
-                stats.append(merged(stats[parent], branch_stats(result.counts[node])))
+                stats.append(merged(stats[parent], branch_stats(result.counts, node)))
                 suffix = ".tmp.maf" if tree.children[node] else ".maf"
                 write_branch(result, node, tree.names[parent] + suffix, folder)
             else:
                 folder.write(f"{name}.maf", joined_pieces(result))
-            dropped[name] = write_genome(result, node, job.annotations, stats[node], folder)
+            dropped[name] = write_genome(result, node, inputs.annotations, stats[node], folder)
             folder.write("xml/summary.xml", [node_summary(tree, node, out, started)])
         for name, content in parameters.items():
             destination.write(f"parameters/{name}", [content])
@@ -83,7 +83,8 @@ def run(
         destination.write("simulationInfo.xml", [simulation_info(facts, command, started)])
         return dropped
 
-    return run_to_folder(request, write, ["maf"] * 2 + ["sequences"] * 3, progress)
+    with staged_run(request) as (inputs, stage):
+        return write_run(request, inputs, stage, write, ["maf"] * 2 + ["sequences"] * 3, progress)
 
 
 def step(
@@ -108,16 +109,17 @@ def step(
     note_renamed(names, written)
     request = _request(Tree(written, (-1, 0), (0.0, length)), parent, child_dir, None, settings)
 
-    def write(job: Job, result: Result, destination: Destination) -> Counter[str]:
+    def write(result: Result, destination: Destination) -> Counter[str]:
         write_branch(result, 1, f"{written[0]}.maf", destination)
-        stats = merged(parent.stats, branch_stats(result.counts[1]))
-        return Counter({written[1]: write_genome(result, 1, job.annotations, stats, destination)})
+        stats = merged(parent.stats, branch_stats(result.counts, 1))
+        return Counter(
+            {written[1]: write_genome(result, 1, inputs.annotations, stats, destination)}
+        )
 
-    def reseed(job: Job) -> None:
+    with staged_run(request) as (inputs, stage):
         # A driver may pass one seed to every step, and no two may share their mutations.
-        job.reseed(*written, job.root and job.root.checksum)
-
-    return run_to_folder(request, write, ["maf", "sequences"], progress, reseed)
+        request = request.reseeded(*written, inputs.root_checksum)
+        return write_run(request, inputs, stage, write, ["maf", "sequences"], progress)
 
 
 def _folder_name(folder: Path) -> str:
@@ -156,5 +158,5 @@ def _with_plain_contigs(result: Result) -> Result:
     given = [contig.name for contig in result.contigs]
     names = safe_names(given, keep_dots=True)
     note_renamed(given, names)
-    contigs = [replace(c, name=name) for c, name in zip(result.contigs, names, strict=True)]
+    contigs = [c._replace(name=name) for c, name in zip(result.contigs, names, strict=True)]
     return replace(result, contigs=contigs)

@@ -73,8 +73,7 @@ def write_genome(
     """The node's sequence, annotations and stats. Returns how many features it has lost."""
     name = result.tree.names[node]
     for file, prefix in (("seq.fa", ""), ("seq.name.fa", f"{name}.")):
-        # A contig that has lost every base is left out, since no reader takes an empty record.
-        headers = [prefix + c.name if c.node_lengths[node] else None for c in result.contigs]
+        headers = [prefix + chromosome for chromosome in result.genome(node).names]
         destination.write(file, genome_pieces(result, node, headers))
     destination.write(_STATS_SINCE_ROOT, [stats_text(stats_since_root)])
     files = {"annots.gff": Lifted()}
@@ -94,15 +93,14 @@ def write_branch(result: Result, node: int, maf_name: str, destination: Destinat
     """A branch is one step here, so its cycle and its branch have the same stats."""
     destination.write(maf_name, pairwise_pieces(result, node))
     for span in ("cycle", "branch"):
-        text = stats_text(branch_stats(result.counts[node]))
+        text = stats_text(branch_stats(result.counts, node))
         destination.write(f"stats/merged_{span}.stats.txt", [text])
 
 
 def _write_beds(result: Result, node: int, lifted: Lifted, destination: Destination) -> None:
     """One file for each type, with the MAF's row names, as mafComparator needs them."""
-    name = result.tree.names[node]
-    sources = [f"{name}.{contig.name}" for contig in result.contigs]
-    lengths = [int(contig.node_lengths[node]) for contig in result.contigs]
+    name, genome = result.tree.names[node], result.genome(node)
+    sources, lengths = [f"{name}.{each}" for each in genome.names], genome.lengths.tolist()
     lines = defaultdict(list)
     places = lifted.contigs, lifted.starts, lifted.stops
     for record, contig, start, stop in zip(lifted.records, *places, strict=True):

@@ -25,8 +25,7 @@ def pairwise_pieces(result: Result, node: int) -> Iterator[Piece]:
             return []
         return [(f"score=0 pctid={_percent_identity(columns[0], columns[1]):.1f}", held)]
 
-    rows = [result.row_of[node], result.row_of[result.tree.parents[node]]]
-    return maf_pieces(result, rows, blocks)
+    return maf_pieces(result, [node, result.tree.parents[node]], blocks)
 
 
 @brief_kernel
@@ -55,5 +54,4 @@ def joined_pieces(result: Result) -> Iterator[Piece]:
             )
         return blocks
 
-    rows = [result.row_of[node] for node in order]
-    return maf_pieces(result, rows, lambda contig, held, _: described(contig, tuple(held)))
+    return maf_pieces(result, order, lambda contig, held, _: described(contig, tuple(held)))

@@ -3,8 +3,8 @@
 from collections import Counter
 from pathlib import Path
 
-from tree_sim.arrays import Ints
 from tree_sim.errors import InputError
+from tree_sim.events import EventCounts
 
 from ..readers.files import text_lines
 
@@ -12,13 +12,12 @@ _EVENTS = ("Substitute", "Insert", "Delete")
 _RECORDS = ("EV_ACCEPTS", "EV_ACC_BASES", "EV_REJECTS", "EV_REJ_BASES")
 
 
-def branch_stats(counts: Ints) -> Counter[str]:
-    """From one node's row of `Result.counts`."""
+def branch_stats(counts: EventCounts, node: int) -> Counter[str]:
     return Counter(
         {
             f"{record};{event}": count
-            for record, column in zip(_RECORDS, counts.T.tolist(), strict=True)
-            for event, count in zip(_EVENTS, column, strict=True)
+            for record, column in zip(_RECORDS, counts, strict=True)
+            for event, count in zip(_EVENTS, column[node].tolist(), strict=True)
         }
     )
 

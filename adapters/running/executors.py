@@ -14,7 +14,6 @@ from typing import Any, TypeVar
 from tree_sim.accelerate import abandoning_compiles
 from tree_sim.errors import InputError
 
-MOST_THREADS = 1024
 _CONNECT_SECONDS = 10
 _WATCH_SECONDS = 2
 
@@ -25,12 +24,8 @@ _log = logging.getLogger("evolstm")
 
 def thread_count(threads: int | None) -> int:
     """The number asked for, or else the cores that this process may use."""
-    if threads is None:
-        usable = getattr(os, "sched_getaffinity", None)
-        return len(usable(0)) if usable else os.cpu_count() or 1
-    if not 1 <= threads <= MOST_THREADS:
-        raise InputError(f"threads is {threads}; it must be from 1 to {MOST_THREADS}")
-    return threads
+    usable = getattr(os, "sched_getaffinity", None)
+    return threads or (len(usable(0)) if usable else os.cpu_count() or 1)
 
 
 @contextmanager

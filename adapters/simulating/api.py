@@ -5,31 +5,33 @@ import os
 import shutil
 import signal
 from collections import Counter
-from collections.abc import Callable, Generator, Sequence
-from contextlib import closing
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-
-from tree_sim.engine.lineage import ACCEPTED
+from tree_sim.alignment import AlignedSegment
 
 from ..annotations.writing import write_annotations
 from ..results import Result
-from ..running.executors import open_executor
+from ..running.executors import open_executor, thread_count
 from ..running.outputs import staged_folder, write_record
 from ..running.stopping import stoppable
 from ..writers.destination import Destination
 from ..writers.formats import write_formats
 from ..writers.newick import newick_text
-from .job import Job, Progress
+from .inputs import Inputs, plan, read_inputs
 from .limits import Room
 from .record import Request, check_inputs, describe_run, read_request
-from .settings import UsageError
+from .settings import Settings, UsageError
 
+#: Told the share of the job that has been simulated.
+Progress = Callable[[float], None]
 #: Writes one result's files, and returns how many features each node has lost.
-Writer = Callable[[Job, Result, Destination], Counter[str]]
+Writer = Callable[[Result, Destination], Counter[str]]
+
+_FAIR_SAMPLE = 1000
 
 _log = logging.getLogger("evolstm")
 
@@ -47,10 +49,10 @@ class Summary(NamedTuple):
 
 def simulate(config: Path | str | None = None, **settings: object) -> Result:
     """One alignment, in memory."""
-    job = _job_in_memory(config, settings)
-    if len(job.simulations) * len(job.replicates) > 1:
+    chosen, inputs = _read_for_memory(config, settings)
+    if len(inputs.trees) * chosen.replicates > 1:
         raise UsageError("for several trees or replicates, use simulate_many")
-    (result,) = _results_in_memory(job)
+    (result,) = _results_in_memory(chosen, inputs)
     return result
 
 
@@ -58,7 +60,7 @@ def simulate_many(
     config: Path | str | None = None, **settings: object
 ) -> Generator[Result, None, None]:
     """Each replicate of each tree in turn, in memory."""
-    return _results_in_memory(_job_in_memory(config, settings))
+    return _results_in_memory(*_read_for_memory(config, settings))
 
 
 def simulate_to_folder(
@@ -66,89 +68,127 @@ def simulate_to_folder(
 ) -> Summary:
     """Write the files of `evolstm simulate` to the folder `out`."""
     request = read_request(Path(config) if config else None, settings)
-    return run_to_folder(request, _write_formats, request.settings.format, progress)
+
+    def write(result: Result, destination: Destination) -> Counter[str]:
+        write_formats(result, destination, request.settings.format)
+        return write_annotations(result, inputs.annotations, destination)
+
+    with staged_run(request) as (inputs, stage):
+        return write_run(request, inputs, stage, write, request.settings.format, progress)
 
 
-def run_to_folder(
+@contextmanager
+def staged_run(request: Request) -> Iterator[tuple[Inputs, Path]]:
+    """The inputs, and a folder whose files move to `out` if the block succeeds."""
+    settings = request.settings
+    if settings.out is None:
+        raise UsageError("no output folder was given: pass --out")
+    files = [settings.root, *settings.annotations]  # the record keeps the tree
+    with staged_folder(settings.out, settings.overwrite, inputs=files) as stage:
+        inputs = read_inputs(settings, stage)
+        check_inputs(request, inputs)
+        yield inputs, stage
+
+
+def write_run(
     request: Request,
+    inputs: Inputs,
+    stage: Path,
     write: Writer,
     sized_as: Sequence[str],
     progress: Progress | None,
-    prepare: Callable[[Job], None] = lambda job: None,
 ) -> Summary:
-    """Run into a staged folder. `write` needs about as much disk as the formats `sized_as`."""
-    out = request.settings.out
-    if out is None:
-        raise UsageError("no output folder was given: pass --out")
-    inputs = [request.settings.root, *request.settings.annotations]  # the record keeps the tree
-    with staged_folder(out, request.settings.overwrite, inputs=inputs) as stage:
-        job = _checked_job(request, stage)
-        prepare(job)
-        free = shutil.disk_usage(stage).free
-        room = Room(free, f"the disk of {out}", sized_as, job.settings.bgzip)
-        totals = _write_results(job, stage, room, write, progress)
-    if not any(totals.values()):
-        _log.warning("Nothing changed: every row is the root. Are the branch lengths too short?")
-    return Summary(out, job.given_seed, len(job.simulations) * len(job.replicates), **totals)
-
-
-def _checked_job(request: Request, spool_folder: Path | None) -> Job:
-    job = Job(request.settings, spool_folder)
-    check_inputs(request, job)
-    return job
-
-
-def _job_in_memory(config: Path | str | None, settings: dict[str, object]) -> Job:
-    if settings.get("out") is not None:
-        raise UsageError("to write files, use simulate_to_folder")
-    with stoppable([signal.SIGINT]):
-        return _checked_job(read_request(Path(config) if config else None, settings), None)
-
-
-def _results_in_memory(job: Job) -> Generator[Result, None, None]:
-    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    with closing(job.results(Room(memory, "this machine's memory"))) as results:
-        while True:
-            with stoppable([signal.SIGINT]):  # not around the yield, where the caller's code runs
-                if (item := next(results, None)) is None:
-                    return
-            yield item[1]
-
-
-def _write_results(
-    job: Job, stage: Path, room: Room, write: Writer, progress: Progress | None
-) -> dict[str, int]:
-    trees = [f"{newick_text(simulation.tree)}\n".encode() for simulation in job.simulations]
+    """Simulate, write and record. `write` needs about as much disk as the formats `sized_as`."""
+    settings = request.settings
+    assert settings.out is not None
+    trees = [f"{newick_text(each.tree)}\n".encode() for each in inputs.trees]
     (stage / "tree.nwk").write_bytes(b"".join(trees))
-    counts = np.zeros(3, np.int64)
+    room = Room(
+        shutil.disk_usage(stage).free, f"the disk of {settings.out}", sized_as, settings.bgzip
+    )
+    totals: Counter[str] = Counter()
     dropped: Counter[str] = Counter()
     # Writing has its own threads, so that it never queues behind the next replicates.
     with (
-        open_executor(job.settings.threads) as (pool, workers),
-        closing(job.results(room, progress)) as results,
+        open_executor(settings.threads) as (pool, workers),
+        closing(_results(settings, inputs, room, stage, progress)) as results,
     ):
-        top = Destination(stage, job.settings.bgzip, pool if workers > 1 else None, workers)
+        top = Destination(stage, settings.bgzip, pool if workers > 1 else None, workers)
         for index, result in results:
             folder = stage / (f"tree{index + 1:03d}" if len(trees) > 1 else "")
-            folder /= f"rep{result.replicate:03d}" if len(job.replicates) > 1 else ""
+            folder /= f"rep{result.replicate:03d}" if settings.replicates > 1 else ""
             if folder != stage:
                 folder.mkdir(parents=True)
                 (folder / "tree.nwk").write_bytes(trees[index])
-            dropped += write(job, result, replace(top, folder=folder))
-            counts += result.counts[:, :, ACCEPTED].sum(axis=0)
+            dropped += write(result, replace(top, folder=folder))
+            totals.update(result.counts.totals)
             del result  # frees its spool before the next one fills
-    totals = dict(zip(("substitutions", "insertions", "deletions"), counts.tolist(), strict=True))
-    write_record(stage, describe_run(job, totals, dropped), top.checksums)
+    write_record(stage, describe_run(request, inputs, totals, dropped), top.checksums)
     if dropped:
         _log.warning(
             "Features that lost every base were dropped: %s in all, counted by node in run.yaml.",
             f"{dropped.total():,}",
         )
-    return totals
+    if not totals.total():
+        _log.warning("Nothing changed: every row is the root. Are the branch lengths too short?")
+    return Summary(settings.out, request.given_seed, len(trees) * settings.replicates, **totals)
 
 
-def _write_formats(job: Job, result: Result, destination: Destination) -> Counter[str]:
-    write_formats(result, destination, job.settings.format)
-    if not job.annotations:
-        return Counter()
-    return write_annotations(result, job.annotations, destination)
+def _read_for_memory(
+    config: Path | str | None, given: dict[str, object]
+) -> tuple[Settings, Inputs]:
+    if given.get("out") is not None:
+        raise UsageError("to write files, use simulate_to_folder")
+    with stoppable([signal.SIGINT]):
+        request = read_request(Path(config) if config else None, given)
+        inputs = read_inputs(request.settings)
+        check_inputs(request, inputs)
+        return request.settings, inputs
+
+
+def _results_in_memory(settings: Settings, inputs: Inputs) -> Generator[Result, None, None]:
+    assert settings.seed is not None
+    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    with closing(_results(settings, inputs, Room(memory, "this machine's memory"))) as results:
+        while True:
+            with stoppable([signal.SIGINT]):  # not around the yield, where the caller's code runs
+                if (item := next(results, None)) is None:
+                    return
+            yield replace(item[1], seed=settings.seed)
+
+
+def _results(
+    settings: Settings,
+    inputs: Inputs,
+    room: Room,
+    spool_folder: Path | None = None,
+    progress: Progress | None = None,
+) -> Generator[tuple[int, Result], None, None]:
+    """Each tree's index with each of its replicates, once they are known to fit."""
+    simulations = plan(settings, inputs)
+    replicates = range(settings.first_replicate, settings.first_replicate + settings.replicates)
+    root_length = sum(len(contig.letters) for contig in simulations[0].contigs(1))
+    count, done = len(simulations) * len(replicates), 0
+    room.check(min(len(each.row_nodes) for each in simulations) * root_length, 0, 0, count)
+    unchecked = len(simulations) == 1  # other trees may be smaller than the first
+
+    def watch(segment: AlignedSegment) -> None:
+        nonlocal done, unchecked
+        length = segment.root_stop - segment.root_start
+        done += length
+        if unchecked and length >= min(_FAIR_SAMPLE, root_length):
+            unchecked, bases, scale = False, int(segment.row_lengths.sum()), root_length / length
+            gaps, events = segment.row_count * segment.width - bases, segment.counts.accepted.sum()
+            room.check(scale * bases, scale * gaps, scale * events, count)
+        if progress:
+            progress(done / (count * root_length))
+
+    with ExitStack() as stack:
+        executor, workers = None, 1
+        if thread_count(settings.threads) > 1 or settings.scheduler:
+            pool = open_executor(settings.threads, settings.scheduler)
+            executor, workers = stack.enter_context(pool)
+        for index, simulation in enumerate(simulations):
+            results = Result.each_of(simulation, replicates, executor, workers, spool_folder, watch)
+            with closing(results):
+                yield from ((index, next(results)) for _ in replicates)

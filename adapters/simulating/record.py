@@ -3,8 +3,9 @@
 import json
 import logging
 import platform
+import secrets
 from collections.abc import Mapping
-from dataclasses import fields, replace
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,12 +14,15 @@ import numba
 import numpy as np
 
 from tree_sim.errors import InputError
+from tree_sim.models.registry import is_shipped
+from tree_sim.streams import stream_key
 
 from ..readers.config import Section, read_config
 from ..writers.newick import newick_text
-from .job import Job
+from .inputs import Inputs
 from .models import model_facts, plain_value
 from .settings import Settings, UsageError
+from .values import as_items
 
 FORMAT_VERSION = 1
 
@@ -26,16 +30,23 @@ _log = logging.getLogger("evolstm")
 
 
 class Request(NamedTuple):
-    """The settings and, for a repeat, the checksums that the inputs must still have."""
+    """The settings, with a seed. For a repeat, also the record of the run."""
 
     settings: Settings
-    expected: Mapping[str, object]
-    config: Path | None
+    given_seed: int
+    config: Path | None = None
+    expected: Mapping[str, Any] = {}  # the checksums that the inputs must still have
+    made_by: str | None = None  # the version of EvoLSTM
+
+    def reseeded(self, *labels: object) -> "Request":
+        """With a seed that follows from the given one and from the labels."""
+        seed = stream_key(self.given_seed, *labels)
+        return self._replace(settings=replace(self.settings, seed=seed))
 
 
 def read_request(config: Path | None, overrides: Mapping[str, object]) -> Request:
     """A config file or a run's record, with `overrides` laid over it. None overrides nothing."""
-    settings, expected = Settings(), {}
+    settings, expected, made_by = Settings(), {}, None
     if config is not None:
         content = read_config(config)
         if "format-version" in content:
@@ -44,6 +55,7 @@ def read_request(config: Path | None, overrides: Mapping[str, object]) -> Reques
             seed = Section(seed=content["seed"])
             seed.lines = content.lines
             settings, expected = settings.updated(seed, config), dict(content["inputs"])
+            made_by = content["versions"].get("evolstm")
             if overrides.get("tree") and settings.scale == 1:  # it vouches for its own tree only
                 settings = replace(settings, scale=None)
         else:
@@ -60,41 +72,58 @@ def read_request(config: Path | None, overrides: Mapping[str, object]) -> Reques
     ):
         if any(overrides.get(key) for key in keys):
             expected.pop(name, None)
-    return Request(settings, expected, config)
+    given_seed = secrets.randbelow(2**31) if settings.seed is None else settings.seed
+    return Request(replace(settings, seed=given_seed), given_seed, config, expected, made_by)
 
 
-def check_inputs(request: Request, job: Job) -> None:
-    for name, checksum in _input_checksums(job).items() if request.expected else ():
-        if request.expected.get(name, checksum) != checksum:
+def check_inputs(request: Request, inputs: Inputs) -> None:
+    """A user's changed input stops a repeat. A shipped model may have changed with the version."""
+    settings, retrained = request.settings, set()
+    models = {"model": [settings.model], "clade-models": [e.model for e in settings.clade_models]}
+    for name, checksum in _input_checksums(inputs).items() if request.expected else ():
+        if (then := request.expected.get(name, checksum)) == checksum:
+            continue
+        pairs = zip(models.get(name, ()), as_items(then), as_items(checksum), strict=False)
+        changed = [model for model, old, new in pairs if old != new]
+        if not (changed and all(isinstance(model, str) and is_shipped(model) for model in changed)):
             raise InputError(
                 f"{request.config}: the {name} changed after this run, so it cannot be repeated. "
                 f"To go on regardless, delete `{name}` under `inputs`"
             )
+        retrained.update(changed)
+    then, now = request.made_by, version("evolstm")
+    if retrained:
+        _log.warning(
+            "The shipped model %s has changed since that run, so the bytes will differ. "
+            "EvoLSTM %s gives the same ones.",
+            " and ".join(sorted(map(str, retrained))),
+            then,
+        )
+    elif then not in (None, now):
+        _log.warning("That run used EvoLSTM %s and this is %s, so results may differ.", then, now)
 
 
 def describe_run(
-    job: Job, totals: Mapping[str, int], dropped: Mapping[str, int]
+    request: Request, inputs: Inputs, totals: Mapping[str, int], dropped: Mapping[str, int]
 ) -> dict[str, object]:
     """The record, which holds the trees themselves and nothing of the time, place or threads."""
-    settings: dict[str, Any] = {
-        item.name: getattr(job.settings, item.name)
-        for item in fields(job.settings)
-        if item.metadata["recorded"] and item.name != "seed"
+    settings = request.settings.recorded() | {
+        "tree": " ".join(newick_text(each.given) for each in inputs.trees),
+        "clade-models": [_dashed(entry._asdict()) for entry in request.settings.clade_models],
+        "scale": request.settings.factor,
     }
-    settings["scale"] = job.scale
-    settings["tree"] = " ".join(map(newick_text, job.given_trees))
-    settings["clade_models"] = [_dashed(entry._asdict()) for entry in job.settings.clade_models]
+    seed = settings.pop("seed")
     return {
         "format-version": FORMAT_VERSION,
-        "seed": job.seed,
-        **({"given-seed": job.given_seed} if job.given_seed != job.seed else {}),
+        "seed": seed,
+        **({"given-seed": request.given_seed} if request.given_seed != seed else {}),
         "settings": json.loads(json.dumps(_dashed(settings), default=plain_value)),
         "versions": _versions(),
-        "inputs": _input_checksums(job),
-        "models": [model_facts(model) for model in job.models],
-        "renamed": job.renamed,
+        "inputs": _input_checksums(inputs),
+        "models": [model_facts(model) for model in inputs.models],
+        "renamed": inputs.renamed,
         "events": dict(totals),
-        **({"dropped-features": dict(dropped)} if job.annotations else {}),
+        **({"dropped-features": dict(dropped)} if inputs.annotations else {}),
     }
 
 
@@ -102,13 +131,13 @@ def _dashed(settings: Mapping[str, object]) -> dict[str, object]:
     return {key.replace("_", "-"): value for key, value in settings.items() if value is not None}
 
 
-def _input_checksums(job: Job) -> dict[str, object]:
-    main, *others = (f"sha256:{model_facts(model)['sha256']}" for model in job.models)
+def _input_checksums(inputs: Inputs) -> dict[str, object]:
+    main, *others = (f"sha256:{model_facts(model)['sha256']}" for model in inputs.models)
     checksums = {
-        "root": job.root and job.root.checksum,
+        "root": inputs.root_checksum,
         "model": main,
         "clade-models": others,
-        "annotations": [features.checksum for features in job.annotations],
+        "annotations": [features.checksum for features in inputs.annotations],
     }
     return {name: checksum for name, checksum in checksums.items() if checksum}
 
@@ -131,6 +160,3 @@ def _check_record(content: Section, path: Path) -> None:
     sections = (content.get(key) for key in ("settings", "inputs", "versions"))
     if not (content.get("seed") and all(isinstance(section, Section) for section in sections)):
         raise InputError(f"{path}: a run's record needs its seed, settings, inputs and versions")
-    then, now = content["versions"].get("evolstm"), version("evolstm")
-    if then != now:
-        _log.warning("That run used EvoLSTM %s and this is %s, so results may differ.", then, now)

@@ -1,4 +1,7 @@
-"""A run's settings, checked in one place whether they come from flags, YAML or Python."""
+"""A run's settings, each declared once: as a flag, a YAML key, a keyword and a line of the record.
+
+The command line imports this module at start-up, so it loads no heavy library.
+"""
 
 # ruff: noqa: RUF009 (_setting returns a dataclass field)
 
@@ -7,15 +10,13 @@ from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from tree_sim.errors import InputError
-from tree_sim.models.interface import MutationModel
+from tree_sim.errors import InputError, unknown
 from tree_sim.tree import Tree
 
-from ..readers.config import unknown
-from ..running.executors import MOST_THREADS
 from ..writers.formats import FORMATS
-from .limits import LONGEST_ROOT, MOST_REPLICATES
+from .limits import LONGEST_ROOT, MOST_REPLICATES, MOST_THREADS
 from .values import (
+    Model,
     Parser,
     as_amount,
     as_items,
@@ -37,7 +38,7 @@ class UsageError(InputError):
 
 class CladeModel(NamedTuple):
     clade: tuple[str, ...]  # a node, or nodes whose common ancestor is meant
-    model: str | Path | MutationModel
+    model: Model
     model_options: Mapping[str, object]
 
 
@@ -71,47 +72,107 @@ def _clade_models(value: Any, folder: Path) -> tuple[CladeModel, ...]:
     return tuple(clades)
 
 
-def _setting(parse: Parser, default: Any = None, *, recorded: bool = True) -> Any:
-    return field(default_factory=lambda: default, metadata={"parse": parse, "recorded": recorded})
+class Setting(NamedTuple):
+    parse: Parser
+    metavar: str  # empty for a switch
+    help: str  # empty if there is no flag
+    flag: str = ""  # if it is not the setting's name
+    repeated: bool = False
+    recorded: bool = True  # it shapes the output
+
+
+def _setting(parse: Parser, metavar: str, text: str, default: Any = None, **more: Any) -> Any:
+    declared = Setting(parse, metavar, text, **more)
+    return field(default_factory=lambda: default, metadata={"declared": declared})
+
+
+def _switch(text: str, default: bool = False, **more: Any) -> Any:
+    return _setting(as_switch, "", text, default, **more)
 
 
 @dataclass(frozen=True)
 class Settings:
-    """Each field is a flag, a YAML key and a Python keyword. Recorded ones shape the output."""
+    """`evolver` and `benchmark` take each of these too, unless they name it as left out."""
 
-    tree: Path | str | Tree | None = _setting(as_tree)
-    root: Path | None = _setting(as_path)
-    length: int | None = _setting(whole_number(1, LONGEST_ROOT))
-    model: str | Path | MutationModel = _setting(as_model, "evolstm")
-    model_options: Mapping[str, object] = _setting(as_options, {})
-    clade_models: tuple[CladeModel, ...] = _setting(_clade_models, ())
-    seed: int | None = _setting(whole_number(0, 2**64 - 1))
-    replicates: int = _setting(whole_number(1, MOST_REPLICATES), 1)
-    first_replicate: int = _setting(whole_number(1, 10**9), 1)
-    scale: float | None = _setting(as_amount)  # None is 1, but does not vouch for the unit
-    raw_lengths: bool = _setting(as_switch, False)
-    allow_long_branches: bool = _setting(as_switch, False)
+    tree: Path | str | Tree | None = _setting(as_tree, "FILE", "Newick or NEXUS, or Newick text.")
+    root: Path | None = _setting(as_path, "FASTA", "The root's DNA.")
+    length: int | None = _setting(whole_number(1, LONGEST_ROOT), "N", "Or draw a root of N bases.")
+    model: Model = _setting(
+        as_model, "NAME|FILE", "See `evolstm models`. Default: evolstm.", "evolstm"
+    )
+    model_options: Mapping[str, object] = _setting(
+        as_options,
+        "KEY=VALUE",
+        "An option of the model; may be repeated.",
+        {},
+        flag="--model-option",
+        repeated=True,
+    )
+    clade_models: tuple[CladeModel, ...] = _setting(_clade_models, "", "", ())
+    seed: int | None = _setting(whole_number(0, 2**64 - 1), "N", "Default: drawn, and recorded.")
+    replicates: int = _setting(
+        whole_number(1, MOST_REPLICATES), "N", "Several go to DIR/rep001/ and on.", 1
+    )
+    first_replicate: int = _setting(
+        whole_number(1, 10**9), "K", "Start at replicate K, to split or extend a batch.", 1
+    )
+    scale: float | None = _setting(as_amount, "X", "Multiply every branch length by X.")
+    raw_lengths: bool = _switch("Lengths are passes of the model, not substitutions per site.")
+    allow_long_branches: bool = _switch("Accept lengths that look like times or mutation counts.")
     # The record holds the tree as it was read, so it has no use for this.
-    negative_as_zero: bool = _setting(as_switch, False, recorded=False)
-    gamma_shape: float | None = _setting(as_amount)
-    gamma_categories: int = _setting(whole_number(1, 32), 4)
-    invariant_sites: float = _setting(as_amount, 0.0)
-    annotations: tuple[Path, ...] = _setting(as_paths, ())
-    accept_column: int | None = _setting(_column)
-    keep_frame: bool = _setting(as_switch, True)
-    ancestors: bool = _setting(as_switch, False)
-    format: tuple[str, ...] = _setting(_formats, ("maf", "fasta", "sequences"))
-    reference: str | None = _setting(as_text)
-    bgzip: bool = _setting(as_switch, False)
-    out: Path | None = _setting(as_path, recorded=False)
-    overwrite: bool = _setting(as_switch, False, recorded=False)
-    threads: int | None = _setting(whole_number(1, MOST_THREADS), recorded=False)
-    scheduler: str | None = _setting(as_text, recorded=False)
+    negative_as_zero: bool = _switch("Take negative branch lengths as 0.", recorded=False)
+    gamma_shape: float | None = _setting(
+        as_amount, "ALPHA", "Vary substitution rates among sites, by a discrete gamma."
+    )
+    gamma_categories: int = _setting(whole_number(1, 32), "N", "Default: 4.", 4)
+    invariant_sites: float = _setting(
+        as_amount, "SHARE", "The share of sites that are never substituted.", 0.0
+    )
+    annotations: tuple[Path, ...] = _setting(
+        as_paths,
+        "GFF|BED",
+        "Constrain the root, and lift these to every node; may be repeated.",
+        (),
+        repeated=True,
+    )
+    accept_column: int | None = _setting(
+        _column, "N", "The column of a BED that holds accept probabilities; 0 for none."
+    )
+    keep_frame: bool = _switch("Indels keep each CDS in frame. Default: on.", True)
+    ancestors: bool = _switch("Write the ancestors too.")
+    format: tuple[str, ...] = _setting(
+        _formats,
+        "LIST",
+        f"From {','.join(FORMATS)}. Default: the first three.",
+        tuple(FORMATS)[:3],
+        repeated=True,
+    )
+    reference: str | None = _setting(
+        as_text, "NODE", "What vcf and bam compare each tip with. Default: the root."
+    )
+    bgzip: bool = _switch("Compress those files with bgzip.")
+    out: Path | None = _setting(as_path, "DIR", "A new or empty folder.", recorded=False)
+    overwrite: bool = _switch("Replace an earlier run's files in DIR.", recorded=False)
+    threads: int | None = _setting(
+        whole_number(1, MOST_THREADS), "N", "Default: all cores.", recorded=False
+    )
+    scheduler: str | None = _setting(
+        as_text, "ADDRESS", "Simulate on the workers of this Dask scheduler.", recorded=False
+    )
+
+    @property
+    def factor(self) -> float:
+        """A scale that is not given is 1, but does not vouch for the lengths' unit."""
+        return 1.0 if self.scale is None else self.scale
+
+    def recorded(self) -> dict[str, Any]:
+        """All that shapes the output, by YAML key."""
+        names = (name for name, setting in DECLARED.items() if setting.recorded)
+        return {name.replace("_", "-"): getattr(self, name) for name in names}
 
     def updated(self, values: Mapping[str, object], source: Path | None = None) -> "Settings":
         """These settings with `values` laid over them. `source` is the file that gave those."""
-        parsers = {item.name.replace("_", "-"): item.metadata["parse"] for item in fields(self)}
-        changes = parse_values(values, parsers, source.parent if source else Path(), source)
+        changes = parse_values(values, PARSERS, source.parent if source else Path(), source)
         if "root" in changes and "length" in changes:
             raise InputError(f"{f'{source}: ' if source else ''}give a root or a length, not both")
         if "root" in changes or "length" in changes:
@@ -119,3 +180,7 @@ class Settings:
         inherited = self.model_options if changes.get("model", self.model) == self.model else {}
         changes["model_options"] = {**inherited, **changes.get("model_options", {})}
         return replace(self, **changes)
+
+
+DECLARED: dict[str, Setting] = {item.name: item.metadata["declared"] for item in fields(Settings)}
+PARSERS = {name.replace("_", "-"): setting.parse for name, setting in DECLARED.items()}

@@ -6,16 +6,15 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from decimal import Decimal
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
-from tree_sim.errors import InputError
-from tree_sim.models.interface import MutationModel
+from tree_sim.errors import InputError, unknown
 from tree_sim.tree import Tree
 
-from ..readers.config import Section, unknown
-from ..readers.trees import is_newick_text
-from .models import is_model_file
+if TYPE_CHECKING:
+    from tree_sim.models.interface import MutationModel
 
+Model: TypeAlias = "str | Path | MutationModel"
 #: Checks a value, given the folder that relative paths start from.
 Parser = Callable[[Any, Path], Any]
 
@@ -31,12 +30,18 @@ def as_path(value: Any, folder: Path) -> Path:
 
 
 def as_tree(value: Any, folder: Path) -> Path | str | Tree:
+    from ..readers.trees import is_newick_text
+
     if isinstance(value, Tree):
         return value
     return as_text(value) if is_newick_text(value) else as_path(value, folder)
 
 
-def as_model(value: Any, folder: Path) -> str | Path | MutationModel:
+def as_model(value: Any, folder: Path) -> Model:
+    from tree_sim.models.interface import MutationModel
+
+    from .models import is_model_file
+
     if isinstance(value, MutationModel):
         return value
     path = as_path(value, folder)
@@ -78,8 +83,12 @@ def as_paths(value: Any, folder: Path) -> tuple[Path, ...]:
 
 
 def as_options(value: Any, _: Path) -> dict[str, object]:
+    if isinstance(value, list) and all(isinstance(pair, str) and "=" in pair for pair in value):
+        value = dict(pair.split("=", 1) for pair in value)  # as flags give them
     if not isinstance(value, Mapping):
-        raise InputError(f"must be `name: value` pairs, not {value!r}")
+        raise InputError(
+            f"must be `name: value` pairs or, in a flag, KEY=VALUE, such as kappa=2; not {value!r}"
+        )
     return {as_text(key).replace("-", "_"): _option(item) for key, item in value.items()}
 
 
@@ -106,7 +115,7 @@ def parse_values(
     for spelling, value in values.items():
         key = spelling.strip().lower().replace("_", "-")
         place = ""
-        if source and isinstance(values, Section):
+        if source and hasattr(values, "lines"):
             place = f"{source}, line {values.lines[spelling]}: "
         if key not in parsers:
             raise InputError(f"{place}{unknown('key', key, parsers)}")

@@ -2,15 +2,16 @@
 
 import os
 import struct
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor, Future
+from concurrent.futures import Executor
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import chain, islice
 from pathlib import Path
 
 from zlib_ng import zlib_ng
+
+from tree_sim.tasks import run_ahead
 
 from ..running.outputs import checksum_text
 
@@ -53,16 +54,9 @@ class Destination:
 
     def _rendered(self, pieces: Iterator[Piece]) -> Iterator[Content]:
         first = list(islice(pieces, 3))
-        if self.pool is None or len(first) < 3:
-            yield from map(self._render, chain(first, pieces))
-            return
-        pending: deque[Future[Content]] = deque()
-        for piece in chain(first, pieces):
-            pending.append(self.pool.submit(self._render, piece))
-            if len(pending) > 2 * self.workers:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
+        pool = self.pool if len(first) == 3 else None
+        rendered = run_ahead(self._render, chain(first, pieces), pool, self.workers)
+        return (content for _, content in rendered)
 
     def _render(self, piece: Piece) -> Content:
         content = piece if isinstance(piece, bytes) else piece()

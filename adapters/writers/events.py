@@ -1,16 +1,16 @@
 """events.tsv: every mutation, by contig, then node in pre-order, then in order of replay."""
 
 from collections.abc import Iterator
-from functools import partial
 from itertools import chain
 
 import numpy as np
 
 from tree_sim.accelerate import copy_items, inlined, kernel
-from tree_sim.arrays import Bytes, Ints, Ints32
-from tree_sim.events import DELETION, INSERTION, KIND_NAMES
+from tree_sim.arrays import Bytes, Ints
+from tree_sim.events import DELETION, INSERTION, KIND_NAMES, EventLog
+from tree_sim.store import AlignedContig
 
-from ..results import AlignedContig, Result, SpooledSegment
+from ..results import Result
 from .destination import Destination, Piece
 from .names import tsv_cell
 from .rows import row_pieces
@@ -27,9 +27,14 @@ def write_events(result: Result, destination: Destination) -> None:
 
     def pieces(contig: AlignedContig) -> Iterator[Piece]:
         kinds = _texts([f"{tsv_cell(contig.name)}\t{kind}\t" for kind in KIND_NAMES])
-        sizes = [segment.most_events * _USUAL_LINE for segment in contig.segments]
-        render = partial(_render, nodes, kinds)
-        return row_pieces(contig.segments, sizes, render, [""] * len(result.tree), tail="")
+
+        def render(segment: int, first: int, stop: int) -> list[Bytes]:
+            log, starts = contig.segments[segment].log(first, stop), contig.node_starts[segment]
+            text, ends = _format(log, first, starts[first:stop], nodes, kinds)
+            return np.split(text, ends[:-1])
+
+        sizes = [s.counts.accepted.sum(axis=1).max() * _USUAL_LINE for s in contig.segments]
+        return row_pieces(sizes, render, [""] * len(result.tree), tail="")
 
     destination.write("events.tsv", chain([_HEADER], *map(pieces, result.contigs)))
 
@@ -39,30 +44,24 @@ def _texts(texts: list[str]) -> Texts:
     return np.frombuffer(b"".join(encoded), np.uint8), np.cumsum([0, *map(len, encoded)])
 
 
-def _render(
-    nodes: Texts, kinds: Texts, segment: SpooledSegment, first: int, stop: int
-) -> list[Bytes]:
-    events, letters = segment.events(first, stop)
-    text, ends = _format(events, letters, first, segment.node_starts[first:stop], nodes, kinds)
-    return np.split(text, ends[:-1])
-
-
 @kernel
 def _format(
-    events: Ints32, letters: Bytes, first_node: int, node_starts: Ints, nodes: Texts, kinds: Texts
+    log: EventLog, first_node: int, node_starts: Ints, nodes: Texts, kinds: Texts
 ) -> tuple[Bytes, Ints]:
     """The lines, and where each node's lines end."""
-    room = len(letters) + len(events) * (len(kinds[0]) + MOST_DIGITS + 3)
-    for node in events[:, 0]:
-        room += nodes[1][node + 1] - nodes[1][node]
-    text, ends = np.empty(room, np.uint8), np.empty(len(node_starts), np.int64)
-    at = letter = event = 0
+    events, node_offsets, letters = log
+    room = len(letters) + node_offsets[-1] * (len(kinds[0]) + MOST_DIGITS + 3)
     for index in range(len(node_starts)):
-        while event < len(events) and events[event, 0] == first_node + index:
-            kind, length = events[event, 1], events[event, 3]
+        name = nodes[1][first_node + index + 1] - nodes[1][first_node + index]
+        room += name * (node_offsets[index + 1] - node_offsets[index])
+    text, ends = np.empty(room, np.uint8), np.empty(len(node_starts), np.int64)
+    at = letter = 0
+    for index in range(len(node_starts)):
+        for event in range(node_offsets[index], node_offsets[index + 1]):
+            kind, length = events.kind[event], events.length[event]
             at = _put_text(text, at, nodes, first_node + index)
             at = _put_text(text, at, kinds, kind)
-            at = put_number(text, at, node_starts[index] + events[event, 2])
+            at = put_number(text, at, node_starts[index] + events.position[event])
             for count in (length * (kind != INSERTION), length * (kind != DELETION)):
                 text[at] = TAB
                 copy_items(text, at + 1, letters, letter, count)
@@ -70,7 +69,6 @@ def _format(
                 letter += count
             text[at] = NEWLINE
             at += 1
-            event += 1
         ends[index] = at
     return text[:at], ends
 

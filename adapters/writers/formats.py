@@ -1,22 +1,18 @@
-"""The values of `--format`."""
+"""The values of `--format`. Writers are named and not imported, so that `--help` stays quick."""
 
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, NamedTuple
 
-from ..results import Result
-from .bam import write_bam
-from .destination import Destination
-from .events import write_events
-from .genome import write_reference
-from .maf import write_maf
-from .rows import write_fasta, write_phylip, write_sequences
-from .vcf import write_vcf
+if TYPE_CHECKING:
+    from ..results import Result
+    from .destination import Destination
 
 
 class Format(NamedTuple):
     """A writer, and the least that it writes for each base, gap and event, in bytes."""
 
-    write: Callable[[Result, Destination], None]
+    writer: str  # a module of this package, and its function of a Result and a Destination
     per_base: float = 0
     per_gap: float = 0
     per_event: float = 0
@@ -25,18 +21,19 @@ class Format(NamedTuple):
 
 
 FORMATS = {
-    "maf": Format(write_maf, per_base=1, per_gap=0.5),
-    "fasta": Format(write_fasta, per_base=1, per_gap=1),
-    "sequences": Format(write_sequences, per_base=1),
-    "phylip": Format(write_phylip, per_base=1, per_gap=1),
-    "events": Format(write_events, per_event=24, needs_events=True),
-    "vcf": Format(write_vcf, per_event=8, needs_reference=True),
-    "bam": Format(write_bam, per_base=0.25, needs_reference=True),
+    "maf": Format("maf:write_maf", per_base=1, per_gap=0.5),
+    "fasta": Format("rows:write_fasta", per_base=1, per_gap=1),
+    "sequences": Format("rows:write_sequences", per_base=1),
+    "phylip": Format("rows:write_phylip", per_base=1, per_gap=1),
+    "events": Format("events:write_events", per_event=24, needs_events=True),
+    "vcf": Format("vcf:write_vcf", per_event=8, needs_reference=True),
+    "bam": Format("bam:write_bam", per_base=0.25, needs_reference=True),
 }
 
 
-def write_formats(result: Result, destination: Destination, names: Sequence[str]) -> None:
+def write_formats(result: "Result", destination: "Destination", names: Sequence[str]) -> None:
+    writers = [FORMATS[name].writer for name in names]
     if any(FORMATS[name].needs_reference for name in names):
-        write_reference(result, destination)
-    for name in names:
-        FORMATS[name].write(result, destination)
+        writers.insert(0, "genome:write_reference")
+    for writer in writers:
+        resolve_name(f"{__package__}.{writer}")(result, destination)

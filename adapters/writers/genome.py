@@ -5,68 +5,85 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
+from itertools import count
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from tree_sim.arrays import Bytes
+from tree_sim.genomes import Blocks
+from tree_sim.store import Stretch, joined_letters
 
-from ..results import AlignedContig, Result, SpooledSegment
+from ..results import Result
 from .destination import Destination, Piece
 from .names import safe_names
 from .text import NEWLINE
 
 _LINE = 80
-_SEGMENTS_A_PIECE = 16
+_STRETCHES_A_PIECE = 16
 _SAM_NAME = re.compile(r"[\w!$%&+./:;?@^|~-][\w!#$%&*+./:;=?@^|~-]*", re.ASCII)
 _LOWER_CASE = np.uint8(32)
 
 
-def genome_pieces(result: Result, node: int, headers: Sequence[str | None]) -> Iterator[Piece]:
-    """Wrapped FASTA with these headers, leaving out the contigs whose header is None."""
-    row = result.row_of[node]
-    for contig, header in zip(result.contigs, headers, strict=True):
-        if header is None:
+class Comparison(NamedTuple):
+    """A chromosome of the reference and of a tip, and their blocks."""
+
+    chromosome: int
+    reference: list[Stretch]
+    tip: list[Stretch]
+    blocks: Blocks
+
+
+def genome_pieces(result: Result, node: int, headers: Sequence[str]) -> Iterator[Piece]:
+    """Wrapped FASTA. An empty chromosome is left out, since no reader takes an empty record."""
+    lengths = result.genome(node).lengths.tolist()
+    for stretches, header, length in zip(result.chromosomes(node), headers, lengths, strict=True):
+        if not length:
             continue
         yield f">{header}\n".encode()
-        for first in range(0, len(contig.segments), _SEGMENTS_A_PIECE):
-            segments = contig.segments[first : first + _SEGMENTS_A_PIECE]
-            yield partial(_wrapped, segments, row, int(segments[0].node_starts[node : node + 1][0]))
-        if contig.node_lengths[node] % _LINE:
+        passed = 0
+        for first in range(0, len(stretches), _STRETCHES_A_PIECE):
+            some = stretches[first : first + _STRETCHES_A_PIECE]
+            yield partial(_wrapped, some, passed % _LINE)
+            passed += sum(stretch.stop - stretch.start for stretch in some)
+        if length % _LINE:
             yield b"\n"
 
 
-def _wrapped(segments: Sequence[SpooledSegment], row: int, start: int) -> bytes:
-    filled = start % _LINE
-    letters = np.concatenate([np.empty(filled, np.uint8), _letters(segments, row)])
+def _wrapped(stretches: Sequence[Stretch], filled: int) -> bytes:
+    letters = np.concatenate([np.empty(filled, np.uint8), joined_letters(stretches)])
     whole = len(letters) // _LINE
     lines = np.full((whole, _LINE + 1), NEWLINE, np.uint8)
     lines[:, :_LINE] = letters[: whole * _LINE].reshape(whole, _LINE)
     return b"".join([lines.ravel()[filled:].data, letters[max(whole * _LINE, filled) :].data])
 
 
-def _letters(segments: Sequence[SpooledSegment], row: int) -> Bytes:
-    return np.concatenate([segment.sequence(row) for segment in segments])
-
-
-def capitals(result: Result, contig: AlignedContig, node: int) -> Bytes:
-    letters = _letters(contig.segments, result.row_of[node])
+def capitals(stretches: Sequence[Stretch]) -> Bytes:
+    letters = joined_letters(stretches)
     letters &= ~_LOWER_CASE
     return letters
 
 
-def reference_contigs(result: Result) -> dict[str, AlignedContig]:
-    """The contigs in which the reference has a base, under names that VCF and SAM allow."""
-    names = [contig.name for contig in result.contigs]
+def comparisons(result: Result, tip: int) -> Iterator[Comparison]:
+    chromosomes = result.chromosomes(result.reference), result.chromosomes(tip)
+    blocks = result.blocks_by_chromosome(result.reference, tip)
+    return map(Comparison, count(), *chromosomes, blocks)
+
+
+def reference_names(result: Result) -> list[str]:
+    """The reference's chromosomes, under names that VCF and SAM allow."""
+    names = result.genome(result.reference).names
     allowed = set(filter(_SAM_NAME.fullmatch, names))
     others = [re.sub("[^ -~]", "_", name) for name in names if name not in allowed]
     renamed = iter(safe_names(others, keep_dots=True, reserved=allowed))
-    names = [name if name in allowed else next(renamed) for name in names]
-    return {
-        name: contig
-        for name, contig in zip(names, result.contigs, strict=True)
-        if contig.node_lengths[result.reference]
-    }
+    return [name if name in allowed else next(renamed) for name in names]
+
+
+def reference_lengths(result: Result) -> dict[str, int]:
+    """Of those that have a base."""
+    lengths = result.genome(result.reference).lengths.tolist()
+    return {name: size for name, size in zip(reference_names(result), lengths, strict=True) if size}
 
 
 def compared_tips(result: Result) -> Iterator[tuple[int, str]]:
@@ -78,10 +95,9 @@ def compared_tips(result: Result) -> Iterator[tuple[int, str]]:
 def write_reference(result: Result, destination: Destination) -> None:
     import pysam
 
-    names = {contig.name: name for name, contig in reference_contigs(result).items()}
-    headers = [names.get(contig.name) for contig in result.contigs]
-    path = destination.write("reference.fa", genome_pieces(result, result.reference, headers))
-    if names:
+    pieces = genome_pieces(result, result.reference, reference_names(result))
+    path = destination.write("reference.fa", pieces)
+    if result.genome(result.reference).lengths.any():
         with htslib_writing(path) as name:
             pysam.faidx(name)
 

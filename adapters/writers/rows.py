@@ -7,12 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from ..results import AlignedContig, Result, SpooledSegment
+from tree_sim.store import AlignedContig
+
+from ..results import Result
 from .destination import PIECE_BYTES, Content, Destination, Piece
 from .names import safe_names
 
-#: Gives one buffer for each of a segment's rows [first, stop).
-Render = Callable[[SpooledSegment, int, int], Iterable[Any]]
+#: Gives one buffer for each of the rows [first, stop) of a contig's n-th segment.
+Render = Callable[[int, int, int], Iterable[Any]]
 
 
 def write_fasta(result: Result, destination: Destination) -> None:
@@ -32,18 +34,14 @@ def write_sequences(result: Result, destination: Destination) -> None:
     def pieces(contig: AlignedContig) -> Iterator[Piece]:
         suffix = f".{contig.name}" if len(result.contigs) > 1 else ""
         heads = [f">{name}{suffix}\n" for name in result.names]
-        sizes = [segment.longest_row for segment in contig.segments]
-        return row_pieces(contig.segments, sizes, SpooledSegment.sequences, heads)
+        sizes = [segment.row_lengths.max() for segment in contig.segments]
+        return row_pieces(sizes, lambda n, *rows: contig.segments[n].sequences(*rows), heads)
 
     destination.write("sequences.fa", chain.from_iterable(map(pieces, result.contigs)))
 
 
 def row_pieces(
-    segments: Sequence[SpooledSegment],
-    row_bytes: Sequence[int],
-    render: Render,
-    heads: Sequence[str],
-    tail: str = "\n",
+    row_bytes: Sequence[int], render: Render, heads: Sequence[str], tail: str = "\n"
 ) -> Iterator[Piece]:
     """Each row's head, its part of every segment, and the tail.
 
@@ -52,10 +50,10 @@ def row_pieces(
     """
 
     def piece(first: int, stop: int, low: int, high: int) -> Content:
-        columns = [render(segment, first, stop) for segment in segments[low:high]]
+        columns = [render(segment, first, stop) for segment in range(low, high)]
         if low == 0:
             columns.insert(0, [head.encode() for head in heads[first:stop]])
-        if high == len(segments):
+        if high == len(row_bytes):
             columns.append([tail.encode()] * (stop - first))
         parts = chain.from_iterable(zip(*columns, strict=True))
         # Unlike bytes.join, this copies without holding the GIL.
@@ -69,13 +67,13 @@ def row_pieces(
         size += added
     batch = 1 if len(groups) > 1 else max(PIECE_BYTES // (size + 256), 1)
     for first in range(0, len(heads), batch):
-        for low, high in zip(groups, [*groups[1:], len(segments)], strict=True):
+        for low, high in zip(groups, [*groups[1:], len(row_bytes)], strict=True):
             yield partial(piece, first, min(first + batch, len(heads)), low, high)
 
 
 def _gapped(contig: AlignedContig, heads: Sequence[str]) -> Iterator[Piece]:
     widths = [segment.width for segment in contig.segments]
-    return row_pieces(contig.segments, widths, SpooledSegment.gapped, heads)
+    return row_pieces(widths, lambda n, *rows: contig.segments[n].gapped(*rows), heads)
 
 
 def _file_stems(result: Result) -> Iterator[tuple[AlignedContig, str]]:

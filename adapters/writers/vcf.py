@@ -9,10 +9,17 @@ import numpy as np
 from tree_sim.accelerate import inlined, kernel
 from tree_sim.arrays import Bytes, Flags, Ints, with_room
 
-from ..homology import shared_blocks
-from ..results import AlignedContig, Result
+from ..results import Result
 from .destination import Destination, Piece
-from .genome import capitals, compared_tips, htslib_writing, reference_contigs
+from .genome import (
+    Comparison,
+    capitals,
+    compared_tips,
+    comparisons,
+    htslib_writing,
+    reference_lengths,
+    reference_names,
+)
 from .text import MOST_DIGITS, TAB, put_number, put_slice
 
 LONGEST_FOR_PLAIN_INDEX = 2**29
@@ -29,8 +36,7 @@ _log = logging.getLogger("evolstm")
 
 
 def write_vcf(result: Result, destination: Destination) -> None:
-    contigs = reference_contigs(result)
-    lengths = {name: contig.node_lengths[result.reference] for name, contig in contigs.items()}
+    names, lengths = reference_names(result), reference_lengths(result)
     header = "".join(
         [
             "##fileformat=VCFv4.2\n##source=EvoLSTM\n",
@@ -45,8 +51,9 @@ def write_vcf(result: Result, destination: Destination) -> None:
 
     def pieces(tip: int) -> Iterator[Piece]:
         yield f"{header}{result.tree.names[tip]}\n".encode()
-        for name, contig in contigs.items():
-            yield from _records(result, contig, name, tip)
+        for pair in comparisons(result, tip):
+            if names[pair.chromosome] in lengths:
+                yield from _records(pair, names[pair.chromosome], result.tree.names[tip])
 
     for tip, stem in compared_tips(result):
         path = destination.write(f"vcf/{stem}.vcf", pieces(tip))
@@ -58,12 +65,13 @@ def write_vcf(result: Result, destination: Destination) -> None:
                 tabix_index(name, preset="vcf", csi=bool(is_long))
 
 
-def _records(result: Result, contig: AlignedContig, name: str, tip: int) -> Iterator[Piece]:
-    if not contig.node_lengths[tip]:
-        _log.warning("%s has lost all of %s, which VCF cannot say.", result.tree.names[tip], name)
+def _records(pair: Comparison, name: str, tip: str) -> Iterator[Piece]:
+    old, new = capitals(pair.reference), capitals(pair.tip)
+    if not len(new):
+        _log.warning("%s has lost all of %s, which VCF cannot say.", tip, name)
         return
-    old, new = (capitals(result, contig, node) for node in (result.reference, tip))
-    variants = normalised_variants(old, new, shared_blocks(result, contig, result.reference, tip))
+    blocks = pair.blocks
+    variants = normalised_variants(old, new, blocks.start, blocks.other_start, blocks.length)
     # bcftools consensus compares REF with the reference's letters, unless ALT is symbolic.
     is_ambiguous = ~_IS_VCF_LETTER[[old[variants[:, 0]], new[variants[:, 2]]]]
     is_symbolic = is_ambiguous.all(axis=0) & (variants[:, 3] - variants[:, 2] == 1)
@@ -71,7 +79,7 @@ def _records(result: Result, contig: AlignedContig, name: str, tip: int) -> Iter
         _log.warning(
             "%s's VCF has N for an ambiguity letter at %s:%d, the only anchor of an indel. For "
             "bcftools consensus, first change the reference's ambiguity letters to N.",
-            result.tree.names[tip],
+            tip,
             name,
             unmatched[0, 0] + 1,
         )
@@ -125,14 +133,16 @@ def _put_allele(text: Bytes, at: int, letters: Bytes, start: int, stop: int) -> 
 
 
 @kernel
-def normalised_variants(old: Bytes, new: Bytes, blocks: Ints) -> Ints:
+def normalised_variants(
+    old: Bytes, new: Bytes, starts: Ints, new_starts: Ints, lengths: Ints
+) -> Ints:
     """Rows of start and stop in `old`, then in `new`. Between rows, the two are the same."""
     variants, count = np.empty(0, np.int64), 0
     old_end = new_end = 0
-    for index in range(len(blocks) + 1):
+    for index in range(len(lengths) + 1):
         old_start, new_start, length = len(old), len(new), 0
-        if index < len(blocks):
-            old_start, new_start, length = blocks[index, 0], blocks[index, 1], blocks[index, 2]
+        if index < len(lengths):
+            old_start, new_start, length = starts[index], new_starts[index], lengths[index]
         before, after = old[old_start : old_start + length], new[new_start : new_start + length]
         mismatches = 0
         for offset in range(length):

@@ -45,7 +45,7 @@ def _realised(
     tree = Tree(tuple(map(str, range(len(lengths)))), parents, tuple(lengths))
     made, sizes = np.zeros(len(tree)), np.full(len(tree), -frozen)
     for segment in Simulation(tree, [root], models[stem[0]], 1, (1,), clades, **options).run():
-        made += segment.counts[:, 0, 0]
+        made += segment.counts.accepted[:, 0]
         sizes += segment.node_lengths
     expected = np.array(lengths) * (sizes + sizes[1]) / 2
     return [made[group].sum() / expected[group].sum() for group in groups]

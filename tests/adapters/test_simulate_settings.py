@@ -40,7 +40,7 @@ def differences(first, second):
 def test_every_setting_is_a_flag():
     flags = {option.name for option in typer.main.get_command(app).commands["simulate"].params}
     settings = {field.name for field in fields(Settings)}
-    assert settings - flags == {"model_options", "clade_models"}
+    assert settings - flags == {"clade_models"}
 
 
 def test_python_and_the_command_line_agree(cli):

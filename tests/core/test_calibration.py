@@ -32,7 +32,7 @@ def realised(root, stem, depth, name, length, sisters=25, counted=None, **option
     clades = dict.fromkeys(range(2, len(tree)), model_named(name))
     simulation = Simulation(tree, [root], model_named(stem), 1, (1,), clades, **options)
     segments = [s for s in simulation.run() if counted is None or counted(s)]
-    made = sum(segment.counts[2:, 0, 0].sum() for segment in segments)
+    made = sum(segment.counts.accepted[2:, 0].sum() for segment in segments)
     sites = sum((segment.node_lengths[2:] + segment.node_lengths[1]).sum() for segment in segments)
     return 2 * made / sites / length
 
@@ -92,7 +92,7 @@ def test_a_copy_with_another_root_is_calibrated_for_that_root():
     first = Simulation(branch(0.1), [Contig("c", real_dna())], model_named("evolstm"), 1)
     list(first.run())
     (segment,) = replace(first, root=[Contig("c", uniform_dna(200_000))]).run()
-    assert segment.counts[1, 0, 0] / 200_000 == pytest.approx(0.1, rel=0.03)
+    assert segment.counts.accepted[1, 0] / 200_000 == pytest.approx(0.1, rel=0.03)
 
 
 class Slow(StepModel):
@@ -113,4 +113,4 @@ def test_a_plug_ins_own_calibrate_is_used(shape):
     (segment,) = Simulation(
         branch(0.1), 200_000, Slow(), 1, rate_variation=RateVariation(shape)
     ).run()
-    assert segment.counts[1, 0, 0] / 200_000 == pytest.approx(0.1, rel=0.03)
+    assert segment.counts.accepted[1, 0] / 200_000 == pytest.approx(0.1, rel=0.03)

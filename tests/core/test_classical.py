@@ -46,7 +46,7 @@ def test_gtr_follows_the_matrix_exponential():
 def test_a_skewed_root_still_gets_the_asked_number_of_substitutions():
     model = hky(kappa=8, frequencies=[0.45, 0.05, 0.05, 0.45], **NO_INDELS)
     (segment,) = one_branch(model, uniform_dna(100_000), 0.5)
-    assert segment.counts[1, 0, 0] == pytest.approx(50_000, rel=0.015)
+    assert segment.counts.accepted[1, 0] == pytest.approx(50_000, rel=0.015)
 
 
 def plain_gillespie(size, time, rng):
@@ -133,7 +133,7 @@ def test_any_prefix_of_the_root_sample_is_fair():
 
 
 def test_replicates_are_independent_draws_from_one_distribution():
-    counts = [run.counts[1, 0, 0] for run in one_branch(jc69(**NO_INDELS), 1000, 0.1, 2000)]
+    counts = [run.counts.accepted[1, 0] for run in one_branch(jc69(**NO_INDELS), 1000, 0.1, 2000)]
     # The padding's hits are not counted, so this is Poisson with mean 100.
     assert np.mean(counts[:1000]) == pytest.approx(100, abs=1.2)
     assert np.mean(counts[1000:]) == pytest.approx(100, abs=1.2)

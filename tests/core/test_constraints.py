@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from simulating import letters, real_dna, uniform_dna
 
 from tree_sim.constraints import ConservedRegion, Constraints, RateVariation
-from tree_sim.engine.lineage import ACCEPTED, PADDING, REJECTED
+from tree_sim.engine.lineage import PADDING
 from tree_sim.events import DELETION, INSERTION, SUBSTITUTION
 from tree_sim.models.interface import Deletion, Insertion, StepModel, Substitution
 from tree_sim.models.registry import load_model
@@ -135,7 +135,7 @@ def run_units(script, steps=1):
     accept = np.tile(np.float32(UNIT), REPEATS)
     constraints = Constraints([ConservedRegion(0, len(accept), accept)])
     root = letters("A" * len(accept))
-    return branch(Scripted(script), root, constraints, steps, raw_lengths=True)[0].counts[1]
+    return branch(Scripted(script), root, constraints, steps, raw_lengths=True)[0].counts
 
 
 @pytest.mark.parametrize(
@@ -150,8 +150,8 @@ def run_units(script, steps=1):
 def test_each_kind_of_event_is_kept_with_its_stated_probability(event, kind, expected):
     starts = range(PADDING, PADDING + len(UNIT) * REPEATS, len(UNIT))
     counts = run_units(lambda *_: [event._replace(position=s + event.position) for s in starts])
-    assert counts[kind, ACCEPTED] / REPEATS == pytest.approx(expected, abs=0.012)
-    assert counts[kind, ACCEPTED] + counts[kind, REJECTED] == REPEATS
+    assert counts.accepted[1, kind] / REPEATS == pytest.approx(expected, abs=0.012)
+    assert counts.accepted[1, kind] + counts.rejected[1, kind] == REPEATS
 
 
 def test_inserted_bases_inherit_the_probability_that_let_them_in():
@@ -161,7 +161,7 @@ def test_inserted_bases_inherit_the_probability_that_let_them_in():
         return [Substitution(site, 2) for site in np.flatnonzero(sequence == 1).tolist()]
 
     counts = run_units(script, steps=2)
-    assert counts[SUBSTITUTION, ACCEPTED] / (2 * counts[INSERTION, ACCEPTED]) == pytest.approx(
+    assert counts.accepted[1, SUBSTITUTION] / (2 * counts.accepted[1, INSERTION]) == pytest.approx(
         0.4, abs=0.015
     )
 
@@ -234,7 +234,7 @@ def test_a_probability_of_a_fifth_slows_substitutions_fivefold(name, gamma_shape
     options["rate_variation"] = RateVariation(gamma_shape)
     neutral, slowed = (
         sum(
-            segment.counts[1, SUBSTITUTION, ACCEPTED]
+            segment.counts.accepted[1, SUBSTITUTION]
             for segment in branch(model_named(name), root, constraints, **options)
         )
         for constraints in (None, Constraints([ConservedRegion(0, len(root), 0.2)]))
@@ -258,4 +258,4 @@ def test_a_cds_keeps_its_ends_and_its_frame_even_where_others_overlap_it(name):
         assert len(set((places[sites] - sites) % 3)) == 1
         resized += places[stop - 1] - places[start] != stop - 1 - start
     assert resized > 3
-    assert sum(segment.counts[1, DELETION, REJECTED] for segment in segments) > 20
+    assert sum(segment.counts.rejected[1, DELETION] for segment in segments) > 20

@@ -14,7 +14,7 @@ from evolstm_plugin.data.pairs import Sites
 from tree_sim import stopping
 from tree_sim.bases import encode
 from tree_sim.constraints import ConservedRegion, Constraints, RateVariation
-from tree_sim.engine.lineage import ACCEPTED, PADDING, REJECTED
+from tree_sim.engine.lineage import PADDING
 from tree_sim.engine.walk import padded
 from tree_sim.errors import InputError
 from tree_sim.events import SUBSTITUTION
@@ -108,7 +108,7 @@ def interleaved(sequence, step, rng):
 def changed_sites(constraints, length=1, **options):
     root = letters("A" * 80_000)
     (segment,) = branch(Proposing(interleaved), constraints, length, 1, root, **options)
-    return (segment.sequence(1) != root).reshape(-1, 4), segment.counts[1, SUBSTITUTION]
+    return (segment.sequence(1) != root).reshape(-1, 4), segment.counts
 
 
 def test_a_mutation_has_the_lowest_accept_probability_of_its_events():
@@ -116,14 +116,14 @@ def test_a_mutation_has_the_lowest_accept_probability_of_its_events():
     changed, counts = changed_sites(Constraints([ConservedRegion(0, len(accept), accept)]))
     assert (changed[:, 0] == changed[:, 2]).all()
     assert changed.mean(axis=0) == pytest.approx([0.3, 0.9, 0.3, 0], abs=0.012)
-    assert counts[ACCEPTED] + counts[REJECTED] == 60_000
+    assert counts.accepted[1, SUBSTITUTION] + counts.rejected[1, SUBSTITUTION] == 60_000
 
 
 def test_site_rates_keep_a_mutation_whole_and_as_common_and_refuse_nothing():
     changed, counts = changed_sites(None, 0.05, rate_variation=RateVariation(0.3))
     assert (changed[:, 0] == changed[:, 2]).all()
     assert changed.mean(axis=0) == pytest.approx([0.05, 0.05, 0.05, 0], abs=0.005)
-    assert counts[REJECTED] == 0
+    assert counts.rejected[1, SUBSTITUTION] == 0
 
 
 def test_no_mutation_takes_an_invariant_site_along():

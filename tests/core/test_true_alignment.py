@@ -122,10 +122,10 @@ def test_each_segments_log_replays_to_its_alignment(tree, root, seed, segment_le
             [list(enumerate(root[segment.root_start : segment.root_stop]))],
             count(999),
         )
-        logged = iter(segment.event_letters.tobytes().decode())
+        logged = iter(segment.log().letters.tobytes().decode())
         for node in range(1, len(tree)):
             bases = list(nodes[tree.parents[node]])
-            for _, kind, at, length in segment.events[segment.events[:, 0] == node]:
+            for kind, at, length in zip(*segment.log(node, node + 1).events, strict=True):
                 text = [next(logged) for _ in range(length)]
                 if kind in (SUBSTITUTION, DELETION):
                     assert text == [letter for _, letter in bases[at : at + length]]

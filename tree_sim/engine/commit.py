@@ -119,18 +119,18 @@ def _log(
     lineage: Lineage, core: _Core, events: Ints32, new_bases: Bytes, first_bases: Ints32
 ) -> None:
     size, letter = lineage.log_size, lineage.log_letters_size
-    log = lineage.log = with_room(lineage.log, size + 4 * len(events))
+    log = lineage.log = with_room(lineage.log, size + 3 * len(events))
     letters = with_room(lineage.log_letters, letter + len(events) + events[:, LENGTH].sum())
-    bases, node, growth = lineage.bases, lineage.node, 0
+    bases, growth = lineage.bases, 0
     for event in range(len(events)):
         kind, position = events[event, KIND], events[event, POSITION]
         length = _in_core(core, kind, position, events[event, LENGTH])
         if not length:
             continue
         start = max(position, core.start)
-        log[size], log[size + 1] = node, kind
-        log[size + 2], log[size + 3] = start - core.start + growth, length
-        size += 4
+        log[size + KIND], log[size + LENGTH] = kind, length
+        log[size + POSITION] = start - core.start + growth
+        size += 3
         growth += length * (int(kind == INSERTION) - int(kind == DELETION))
         for site in range(start, start if kind == INSERTION else start + length):
             letters[letter] = LETTER_OF_STORED[bases[site]]

@@ -82,7 +82,7 @@ class Lineage(structref.StructRefProxy):  # type: ignore[misc]
     counts: Ints
     neutral_substitutions: int  # counted only if selective
     logging: bool
-    log: Ints32  # flat records of node, kind, position and length
+    log: Ints32  # the rows of the events, end to end
     log_size: int
     log_letters: Bytes
     log_letters_size: int
@@ -209,12 +209,16 @@ def start_edge(lineage: Lineage, node: int, key: int) -> None:
     restart(lineage.stream, key, node)
 
 
-@brief_kernel
+@kernel
 def history(lineage: Lineage) -> tuple[Ints, Ints32, Bytes, Ints32]:
-    """The counts, the log with its letters, and each id's successor in column order."""
+    """The counts, the log with its letters, and all ids in the order of their columns."""
+    ordered, next_column = np.empty(lineage.id_count, np.int32), lineage.next_column
+    base_id = np.uint32(0)
+    for column in range(len(ordered)):
+        ordered[column], base_id = base_id, np.uint32(next_column[base_id])
     return (
         lineage.counts,
-        lineage.log[: lineage.log_size].reshape(-1, 4),
+        lineage.log[: lineage.log_size].reshape(-1, 3),
         lineage.log_letters[: lineage.log_letters_size],
-        lineage.next_column[: lineage.id_count],
+        ordered,
     )

@@ -9,12 +9,12 @@ from ..alignment import AlignedSegment
 from ..arrays import Bytes, Floats, Ints32
 from ..bases import decode, encode
 from ..constraints import ConstraintTracks
-from ..events import DELETION, INSERTION
+from ..events import DELETION, INSERTION, SUBSTITUTION, EventCounts
 from ..models.interface import MutationModel
+from ..spool import Ragged
 from ..stopping import Stop, check_stop, watching
 from ..streams import new_stream, stream_key
 from .lineage import (
-    ACCEPTED_BASES,
     PADDING,
     Lineage,
     history,
@@ -24,7 +24,7 @@ from .lineage import (
     snapshot,
     start_edge,
 )
-from .runs import to_runs
+from .runs import held_runs, to_runs
 
 
 @dataclass(frozen=True)
@@ -49,6 +49,7 @@ class Walk:
     models: list[MutationModel]
     amounts: list[float]
     rows: tuple[int, ...]
+    aligned_rows: int  # how many of the first rows have columns
     rates: Floats
     rate_class_shares: Floats
     log_events: bool
@@ -92,28 +93,32 @@ class Walk:
     def _align(
         self, segment: Segment, lineage: Lineage, cores: list[tuple[Bytes, Ints32]]
     ) -> AlignedSegment:
-        counts, events, event_letters, next_column = history(lineage)
-        id_runs = np.concatenate([runs for _, runs in cores])
-        column_runs = _order_columns(next_column, id_runs)
-        growth = counts[:, INSERTION, ACCEPTED_BASES] - counts[:, DELETION, ACCEPTED_BASES]
+        table, events, event_letters, ordered_ids = history(lineage)
+        counts, id_runs = EventCounts.of(table), Ragged.of([runs for _, runs in cores])
+        column_runs = held_runs(ordered_ids, id_runs.rows(0, self.aligned_rows)[0])
+        bases = counts.accepted_bases
         lengths = [segment.stop - segment.start]
-        for parent, change in zip(self.parents[1:], growth[1:].tolist(), strict=True):
+        growth = (bases[1:, INSERTION] - bases[1:, DELETION]).tolist()
+        for parent, change in zip(self.parents[1:], growth, strict=True):
             lengths.append(lengths[parent] + change)
+        logged = np.zeros((2, len(lengths) + 1), np.int64)
+        if self.log_events:  # a substitution has an old letter and a new one
+            sizes = counts.accepted.sum(axis=1), bases.sum(axis=1) + bases[:, SUBSTITUTION]
+            logged[:, 1:] = np.cumsum(sizes, axis=1)
         return AlignedSegment(
             replicate=segment.replicate,
             contig=segment.contig,
             root_start=segment.start,
             root_stop=segment.stop,
+            row_count=self.aligned_rows,
             width=int(column_runs[:, 1].sum()),
-            letters=np.concatenate([letters for letters, _ in cores]),
-            letter_offsets=np.cumsum([0, *(len(letters) for letters, _ in cores)]),
+            letters=Ragged.of([letters for letters, _ in cores]),
             id_runs=id_runs,
-            run_offsets=np.cumsum([0, *(len(runs) for _, runs in cores)]),
             column_runs=column_runs,
             node_lengths=np.array(lengths),
-            counts=counts,
-            events=events,
-            event_letters=event_letters,
+            event_counts=table,
+            events=Ragged(events, logged[0]),
+            event_letters=Ragged(event_letters, logged[1]),
         )
 
 
@@ -126,18 +131,3 @@ def padded(letters: Bytes) -> Bytes:
 def _core(lineage: Lineage) -> tuple[Bytes, Ints32]:
     start, stop = lineage.core_start, lineage.core_stop
     return decode(lineage.bases[start:stop]), to_runs(lineage.ids[start:stop])
-
-
-@kernel
-def _order_columns(next_column: Ints32, id_runs: Ints32) -> Ints32:
-    """The ids that some row holds, in column order, as runs."""
-    held = np.zeros(len(next_column), np.uint8)
-    for run in range(len(id_runs)):
-        held[id_runs[run, 0] : id_runs[run, 0] + id_runs[run, 1]] = 1
-    ordered = np.empty(len(next_column), np.int32)
-    base_id = width = np.uint32(0)
-    for _ in range(len(next_column)):
-        ordered[width] = base_id
-        width = np.uint32(width + held[base_id])
-        base_id = np.uint32(next_column[base_id])
-    return to_runs(ordered[:width])

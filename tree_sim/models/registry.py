@@ -14,6 +14,12 @@ def model_names() -> list[str]:
     return sorted(entry_points(group=ENTRY_POINT_GROUP).names)
 
 
+def is_shipped(name: str) -> bool:
+    """Whether the model comes with this package, and so may change with its version."""
+    points = entry_points(group=ENTRY_POINT_GROUP, name=name)
+    return any(point.dist and point.dist.name == "evolstm" for point in points)
+
+
 def model_factory(name: str) -> Callable[..., MutationModel]:
     """The callable registered under a name, in any letter case. Its keywords are its options."""
     found = {
