@@ -1,11 +1,12 @@
 """Arithmetic on many half-open intervals of integers at once."""
 
+from bisect import bisect_left, bisect_right
 from typing import NamedTuple
 
 import numpy as np
 
 from .accelerate import kernel
-from .arrays import Ints
+from .arrays import Flags, Ints
 
 
 class Intervals(NamedTuple):
@@ -19,12 +20,26 @@ class Intervals(NamedTuple):
         return self.stops - self.starts
 
 
-def union(intervals: Intervals) -> Intervals:
+def union(intervals: Intervals, *more: Intervals) -> Intervals:
     """The same integers as sorted intervals that do not touch."""
-    starts, stops = np.sort(intervals.starts), np.sort(intervals.stops)
-    opens = np.ones(len(starts), np.bool_)
-    opens[1:] = starts[1:] > stops[:-1]
-    return Intervals(starts[opens], stops[np.roll(opens, -1)])
+    starts, stops = map(np.sort, np.hstack([intervals, *more]) if more else intervals)
+    breaks = np.ones(len(starts) + 1, np.bool_)
+    breaks[1:-1] = starts[1:] > stops[:-1]
+    return Intervals(starts[breaks[:-1]], stops[breaks[1:]])
+
+
+def contains(apart: Intervals, places: Ints) -> Flags:
+    """Which places lie in a set that is sorted, and none of which overlaps."""
+    return apart.starts.searchsorted(places, "right") > apart.stops.searchsorted(places, "right")
+
+
+def cover(edges: list[int], start: int, stop: int) -> Intervals | None:
+    """Add to a growing union, held as its starts and stops in turn. Returns what is overlapped."""
+    low, high = bisect_right(edges, start), bisect_left(edges, stop)
+    overlapped = edges[low - low % 2 : high + high % 2]
+    low, high = bisect_left(edges, start), bisect_right(edges, stop)
+    edges[low:high] = [edge for edge, place in ((start, low), (stop, high)) if place % 2 == 0]
+    return Intervals(np.array(overlapped[::2]), np.array(overlapped[1::2])) if overlapped else None
 
 
 def overlaps(first: Intervals, second: Intervals) -> tuple[Ints, Ints, Intervals]:

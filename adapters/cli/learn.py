@@ -1,6 +1,8 @@
 """`evolstm train` and `evolstm evaluate`."""
 
+import json
 import sys
+from dataclasses import fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -51,7 +53,7 @@ FeatureTypes = Annotated[
 AllowLostIndels = Annotated[
     bool, switch("Go on even if the MAF skips many indels between blocks.", "--allow-lost-indels")
 ]
-Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace the output if it exists.")]
+Overwrite = Annotated[bool, switch("Replace the output if it exists.", "--overwrite")]
 
 
 def train(
@@ -126,7 +128,7 @@ def evaluate(
             "one of the files, else all.",
         ),
     ] = None,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON, not a table.")] = False,
+    as_json: Annotated[bool, switch("Print JSON, not a table.", "--json")] = False,
     report: Annotated[
         Path | None, value("FILE.html", "Also simulate from the ancestors, and compare.")
     ] = None,
@@ -134,8 +136,6 @@ def evaluate(
     overwrite: Overwrite = False,
 ) -> None:
     """Score models on held-out alignments, in nats a site."""
-    import json
-
     from ..learning.evaluate import evaluate
 
     source, options = _source(invocation)
@@ -153,8 +153,6 @@ def evaluate(
 
 def _source(invocation: typer.Context) -> tuple["Source", dict[str, Any]]:
     """The data that the command's options describe, and its other options."""
-    from dataclasses import fields
-
     from ..learning.source import Source
 
     options = dict(invocation.params)

@@ -3,9 +3,13 @@
 import json
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+
+from tree_sim.wording import some
+
+from .options import switch, value
 
 if TYPE_CHECKING:
     from ..scoring.counts import Counts
@@ -13,6 +17,7 @@ if TYPE_CHECKING:
 
 
 def score(
+    invocation: typer.Context,
     truth: Annotated[Path, typer.Argument(help="The true alignment: true.maf or true.fa.")],
     prediction: Annotated[
         list[Path],
@@ -21,28 +26,24 @@ def score(
             "Several files are pooled."
         ),
     ],
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON, and no tables.")] = False,
+    as_json: Annotated[bool, switch("Print JSON, and no tables.", "--json")] = False,
     xml: Annotated[Path | None, typer.Option(help="Also write mafComparator's report.")] = None,
     regions: Annotated[
         list[Path] | None,
         typer.Option(help="Also score the pairs inside this BED or GFF file; repeatable."),
     ] = None,
     target: Annotated[
-        str | None,
-        typer.Option(metavar="GENOME", help="Whose contigs the targets' and regions' names are."),
+        str | None, value("GENOME", "Whose contigs the targets' and regions' names are.")
     ] = None,
-    query: Annotated[
-        str | None, typer.Option(metavar="GENOME", help="Whose contigs the queries' names are.")
-    ] = None,
+    query: Annotated[str | None, value("GENOME", "Whose contigs the queries' names are.")] = None,
     near: Annotated[
         int, typer.Option(min=1, help="How many columns from a true indel count as near it.")
     ] = 5,
     pair: Annotated[
-        list[str] | None,
-        typer.Option(metavar="A,B", help="Two genomes that the aligner was given; repeatable."),
+        list[str] | None, value("A,B", "Two genomes that the aligner was given; repeatable.")
     ] = None,
     all_pairs: Annotated[
-        bool, typer.Option("--all-pairs", help="Hold a pairwise aligner to all pairs of genomes.")
+        bool, switch("Hold a pairwise aligner to all pairs of genomes.", "--all-pairs")
     ] = False,
     per_pair: Annotated[
         bool | None,
@@ -51,43 +52,30 @@ def score(
             "by default up to 100 genomes."
         ),
     ] = None,
-    ancestors: Annotated[bool, typer.Option("--ancestors", help="Score ancestors too.")] = False,
+    ancestors: Annotated[bool, switch("Score ancestors too.", "--ancestors")] = False,
     tree: Annotated[
         Path | None,
         typer.Option(help="Tells tips from ancestors; by default tree.nwk beside the truth."),
     ] = None,
     comparator_rules: Annotated[
         bool,
-        typer.Option(
+        switch(
+            "Count as mafComparator does: only names in both files, and no letter checked.",
             "--comparator-rules",
-            help="Count as mafComparator does: only names in both files, and no letter checked.",
         ),
     ] = False,
-    overwrite: Annotated[
-        bool, typer.Option("--overwrite", help="Replace an existing --xml file.")
-    ] = False,
+    overwrite: Annotated[bool, switch("Replace an existing --xml file.", "--overwrite")] = False,
 ) -> None:
     """Score an aligner's output against the true alignment."""
     if any(text.count(",") != 1 for text in pair or ()):
         raise typer.BadParameter("give two genomes and a comma: human,mouse", param_hint="--pair")
     from ..scoring import api
 
-    result = api.score(
-        truth,
-        prediction,
-        regions=regions,
-        target=target,
-        query=query,
-        near=near,
-        ancestors=ancestors,
-        tree=tree,
-        pairs=[text.partition(",")[::2] for text in pair] if pair else None,
-        all_pairs=all_pairs,
-        per_pair=per_pair,
-        comparator_rules=comparator_rules,
-        xml=xml,
-        overwrite=overwrite,
-    )
+    # In `params` a path is text, and a tree that is text may be taken for Newick.
+    options: dict[str, Any] = invocation.params | {"truth": truth, "tree": tree}
+    del options["as_json"], options["pair"]
+    pairs = [text.partition(",")[::2] for text in pair] if pair else None
+    result = api.score(pairs=pairs, **options)
     if not comparator_rules:
         _explain(result, pairs_given=bool(pair) or all_pairs)
     if as_json:
@@ -105,7 +93,7 @@ def _explain(result: "Score", pairs_given: bool) -> None:
             f"({listed}); if it was given others, use --pair or --all-pairs"
         )
     if result.missing:
-        listed = ", ".join(result.missing[:10]) + (", ..." if len(result.missing) > 10 else "")
+        listed = some(result.missing, 10)
         notes.append(f"the prediction lacks {listed}, which counts against recall")
     if result.only_self_hits:
         notes.append("the prediction aligns each genome only with itself, which finds no homolog")
@@ -148,8 +136,8 @@ def _cells(counts: "Counts") -> list[str]:
     return [*(f"{n:,}" for n in pairs), *map(_ratio, (counts.precision, counts.recall, counts.f1))]
 
 
-def _ratio(value: float | None) -> str:
-    return "-" if value is None else f"{value:.5f}"
+def _ratio(ratio: float | None) -> str:
+    return "-" if ratio is None else f"{ratio:.5f}"
 
 
 def _print_table(rows: list[list[str]]) -> None:

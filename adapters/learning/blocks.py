@@ -11,7 +11,9 @@ import numpy as np
 
 from evolstm_plugin.alphabet import LONGEST_INDEL
 from tree_sim.arrays import Ints
+from tree_sim.bases import GAP
 from tree_sim.errors import InputError
+from tree_sim.wording import some
 
 from ..readers.maf import MafRow, read_maf, split_source
 
@@ -55,7 +57,7 @@ class Reading:
 
 def positions(row: MafRow) -> Ints:
     """Each column's forward position; a gap takes its neighbour's."""
-    bases: Ints = np.maximum(np.cumsum(np.frombuffer(row.text, np.uint8) != ord("-")) - 1, 0)
+    bases: Ints = np.maximum(np.cumsum(np.frombuffer(row.text, np.uint8) != GAP) - 1, 0)
     return row.start + bases if row.strand == "+" else row.source_size - 1 - row.start - bases
 
 
@@ -96,7 +98,7 @@ class Census:
         return named
 
     def require(self, paths: Sequence[Path], fewest: int) -> None:
-        files = ", ".join(map(str, paths[:5])) + (" and others" if paths[5:] else "")
+        files = some(paths, 5, " and others")
         if not self._sources:
             raise InputError(f"{files}: no alignment blocks")
         if len(self.found) < fewest:

@@ -1,7 +1,6 @@
 """Keep one alignment of each base of the reference, and tell apart loci that share a name."""
 
 import hashlib
-from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
@@ -10,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from evolstm_plugin.data.pairs import CELL_OF_LETTER, MISSING
-from tree_sim.arrays import Ints
+from tree_sim.arrays import Flags
+from tree_sim.intervals import contains, cover
 
 from ..readers.maf import MafRow
 from .blocks import Block, Origin, Reading, positions
@@ -81,25 +81,15 @@ def without_overlaps(blocks: Iterable[Block], reading: Reading, loci: Loci) -> I
         locus = loci.key(reference, [row for row in rows if row is not reference])
         block = block._replace(origin=Origin(reference, locus))
         start = reference.forward_start
-        edges = _cover(covered[locus], start, start + reference.size)
-        parts = list(_uncovered_parts(block, positions(reference), edges)) if edges else [block]
+        seen = cover(covered[locus], start, start + reference.size)
+        parts = _uncovered_parts(block, contains(seen, positions(reference))) if seen else [block]
         reading.columns[_REPEATED] += block.width - sum(part.width for part in parts)
         is_repeating = not parts
         yield from parts
 
 
-def _cover(edges: list[int], start: int, stop: int) -> list[int]:
-    """Add an interval to sorted starts and stops. Returns those of the intervals it overlaps."""
-    low, high = bisect_right(edges, start), bisect_left(edges, stop)
-    overlapped = edges[low - low % 2 : high + high % 2]
-    low, high = bisect_left(edges, start), bisect_right(edges, stop)
-    edges[low:high] = [edge for edge, place in ((start, low), (stop, high)) if place % 2 == 0]
-    return overlapped
-
-
-def _uncovered_parts(block: Block, places: Ints, edges: Sequence[int]) -> Iterator[Block]:
-    is_covered = np.searchsorted(edges, places, side="right") % 2
-    starts = {genome: row.start for genome, row in block.rows.items()}
+def _uncovered_parts(block: Block, is_covered: Flags) -> list[Block]:
+    starts, parts = {genome: row.start for genome, row in block.rows.items()}, []
     for left, right in pairwise(np.flatnonzero(np.diff(is_covered, prepend=2, append=2)).tolist()):
         rows = {}
         for genome, row in block.rows.items():
@@ -108,4 +98,5 @@ def _uncovered_parts(block: Block, places: Ints, edges: Sequence[int]) -> Iterat
             rows[genome] = row._replace(start=starts[genome], size=size, text=text)
             starts[genome] += size
         if not is_covered[left]:
-            yield block._replace(rows=rows, width=right - left)
+            parts.append(block._replace(rows=rows, width=right - left))
+    return parts

@@ -8,6 +8,7 @@ import numpy as np
 
 from tree_sim.arrays import Flags
 from tree_sim.errors import InputError
+from tree_sim.intervals import Intervals, contains, union
 
 from ..readers.intervals import read_intervals
 from ..readers.maf import MafRow
@@ -34,7 +35,7 @@ class Regions:
             raise InputError(
                 f"{path}: has no intervals (of a GFF, only {', '.join(feature_types)} count)"
             )
-        self._ends = {contig: np.sort(pairs, axis=0).T.copy() for contig, pairs in spans.items()}
+        self._spans = {name: union(Intervals(*np.array(each).T)) for name, each in spans.items()}
         self._contigs_met: set[str] = set()
         self._matched = False
 
@@ -42,17 +43,14 @@ class Regions:
         """Which columns lie inside. A contig may be named with or without its genome."""
         contig = row.source[len(genome) + 1 :]
         self._contigs_met.add(contig or row.source)
-        ends = self._ends.get(contig, self._ends.get(row.source))
-        if ends is None:
-            return np.zeros(len(row.text), np.bool_)
-        self._matched = True
-        opened, closed = (np.searchsorted(side, positions(row), side="right") for side in ends)
-        return np.asarray(opened > closed)
+        spans = self._spans.get(contig, self._spans.get(row.source))
+        self._matched |= spans is not None
+        return contains(spans, positions(row)) if spans else np.zeros(len(row.text), np.bool_)
 
     def check_matched(self, genome: str) -> None:
         if self._contigs_met and not self._matched:
             raise InputError(
-                f"{self._path}: none of its contigs, such as {min(self._ends)!r}, is in the "
+                f"{self._path}: none of its contigs, such as {min(self._spans)!r}, is in the "
                 f"alignment's reference genome, {genome}, which has, say, "
                 f"{min(self._contigs_met)!r}. If they lie on another, name it with --reference"
             )

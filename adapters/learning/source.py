@@ -16,7 +16,9 @@ from evolstm_plugin.data.store import SPLITS, PairStore
 from tree_sim.errors import InputError
 from tree_sim.streams import new_stream
 from tree_sim.tree import Tree
+from tree_sim.wording import some
 
+from ..readers.files import as_paths
 from ..writers.newick import newick_text
 from .blocks import Reading, read_blocks
 from .clade import read_clade, relatives_of_tips, tip_names
@@ -64,11 +66,7 @@ class Source:
 
     @property
     def inputs(self) -> list[Path | str | None]:
-        return [*self.alignments, self.tree, *_paths(self.include), *_paths(self.exclude)]
-
-
-def _paths(files: Files) -> list[Path]:
-    return [Path(file) for file in ([files] if isinstance(files, str | Path) else files or [])]
+        return [*self.alignments, self.tree, *as_paths(self.include), *as_paths(self.exclude)]
 
 
 class Prepared(NamedTuple):
@@ -100,9 +98,8 @@ class Prepared(NamedTuple):
 
 
 def prepare(source: Source, folder: Path) -> Prepared:
-    paths = _paths(source.alignments)
-    region_files = {"include": _paths(source.include), "exclude": _paths(source.exclude)}
-    regions = RegionFilter(region_files["include"], region_files["exclude"], source.feature_types)
+    paths, include, exclude = map(as_paths, (source.alignments, source.include, source.exclude))
+    regions = RegionFilter(include, exclude, source.feature_types)
     tree, pruned = read_clade(source.tree, paths, source.branches) if source.tree else (None, [])
     genomes = tip_names(tree) if tree else [str(source.ancestor), str(source.descendant)]
     relatives = _usable_branches(tree, source.branches) if tree else {genomes[1]: ([0], [0])}
@@ -128,7 +125,7 @@ def prepare(source: Source, folder: Path) -> Prepared:
         "region_size": splitter.region,
         "regions": {
             option: ", ".join(path.name for path in files)
-            for option, files in region_files.items()
+            for option, files in (("include", include), ("exclude", exclude))
             if files
         }
         | ({"genome": reading.region_genome} if regions.files else {}),
@@ -151,8 +148,8 @@ def _read_chunks(
 
 def _notes(pruned: Sequence[str], reading: Reading, splitter: Splitter) -> Iterator[str]:
     if pruned:
-        more = f" and {len(pruned) - 20:,} more" if pruned[20:] else ""
-        yield f"Pruned from the tree, as no row belongs to them: {', '.join(pruned[:20])}{more}."
+        listed = some(pruned, 20, " and {:,} more")
+        yield f"Pruned from the tree, as no row belongs to them: {listed}."
     if reading.region_genome:
         yield f"Regions are read on {reading.region_genome}; --reference names another genome."
     if splitter.loci.share_names:

@@ -8,6 +8,7 @@ from typing import Any
 import yaml
 
 from tree_sim.errors import InputError
+from tree_sim.wording import some
 
 from .files import read_text
 
@@ -56,5 +57,4 @@ def unknown(what: str, word: str, known: Collection[str]) -> InputError:
     """The error for a word that is not among the known ones, naming its nearest match."""
     if near := get_close_matches(word, known, n=1):
         return InputError(f"unknown {what} {word!r}; did you mean {near[0]!r}?")
-    listed = ", ".join(list(known)[:30]) + (", ..." if len(known) > 30 else "")
-    return InputError(f"unknown {what} {word!r}; choose from {listed}")
+    return InputError(f"unknown {what} {word!r}; choose from {some(known, 30)}")

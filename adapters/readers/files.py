@@ -3,9 +3,10 @@
 import codecs
 import io
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from itertools import chain
+from os import PathLike
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -13,7 +14,14 @@ from xopen import xopen
 
 from tree_sim.errors import InputError
 
+PathName = str | PathLike[str]
+
 _BUFFER = 2**20
+
+
+def as_paths(given: PathName | Iterable[PathName] | None) -> list[Path]:
+    """Of a setting that takes one file or several."""
+    return [Path(each) for each in ([given] if isinstance(given, str | PathLike) else given or [])]
 
 
 class _Reported(io.RawIOBase):

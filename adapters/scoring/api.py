@@ -3,26 +3,25 @@
 from collections.abc import Iterable, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
-from os import PathLike
 from pathlib import Path
 
 import numpy as np
 
 from tree_sim.errors import InputError
+from tree_sim.intervals import union
 
 from ..readers.aligners.rows import Side
+from ..readers.files import PathName, as_paths
 from ..running.outputs import staged_file
 from .comparator import write_comparator_report
 from .measuring import NEAR, Comparison
 from .placing import Owners
 from .prediction import Prediction
 from .reference import with_reference, with_reference_pairs
-from .regions import completed, pooled, read_regions
+from .regions import completed, read_regions
 from .result import Score
 from .scope import GenomePairs, implied_pairs
 from .truth import Truth, of_sequences, read_truth
-
-PathName = str | PathLike[str]
 
 _FARTHEST_NEAR = 1_000_000
 
@@ -60,7 +59,7 @@ def score(
         letter, and count a base that is paired with itself.
     xml: where to write a report in mafComparator's format.
     """
-    paths, region_paths = _paths(prediction), _paths(regions or [])
+    paths, region_paths = as_paths(prediction), as_paths(regions or [])
     if not paths:
         raise InputError("no prediction was given")
     if not 1 <= near <= _FARTHEST_NEAR:
@@ -98,16 +97,12 @@ def score(
                 hint = "; --ancestors scores those too" if len(with_rows) > len(scored) else ""
                 raise InputError(f"{truth}: the truth has fewer than two genomes to score{hint}")
         comparison = Comparison(true, predicted, scored, tried, self_pairs=comparator_rules)
-        inside = pooled(marked) if marked else None
+        inside = union(*marked) if marked else None
         if report is not None:
             files = {"maf1": [true.path], "maf2": paths, "bedFiles": region_paths}
             listed = {name: ",".join(map(str, each)) for name, each in files.items() if each}
             write_comparator_report(report, comparison, inside, listed)
         return comparison.measure(inside, near, per_pair)
-
-
-def _paths(given: PathName | Sequence[PathName]) -> list[Path]:
-    return [Path(each) for each in ([given] if isinstance(given, str | PathLike) else given)]
 
 
 def _implied(

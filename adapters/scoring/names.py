@@ -13,6 +13,8 @@ from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
+from tree_sim.wording import some
+
 from ..readers.maf import split_source
 from ..writers.names import safe_names
 from .truth import Truth, contig_of_file
@@ -67,7 +69,7 @@ class NameMatcher:
         if not readings or size not in readings[0]:
             readings = self._by_size(name, owner, True)
         if not readings:
-            listed = ", ".join(map(repr, self._names[:6])) + (", ..." * (len(self._names) > 6))
+            listed = some([repr(each) for each in self._names[:7]], 6)
             raise UnknownNameError(
                 f"{name!r} is not a sequence of the truth, whose names are {listed}"
             )

@@ -1,6 +1,6 @@
 """Counts for each two genomes or sequences. Exact also where a base has several columns."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
@@ -99,11 +99,8 @@ class Projections:
                 joined(shared[shared.firsts != shared.seconds], _self_pairs_among(lines, bases))
                 for lines, bases in zip((predicted, true), self._bases, strict=True)
             ]
-        counts: dict[tuple[int, int], list[int]] = defaultdict(lambda: [0] * len(kinds))
-        for kind, lines in enumerate(kinds):
-            for pair, count in self._sums(lines, lines.lengths, labels).items():
-                counts[pair][kind] = count
-        return {pair: Counts(*each) for pair, each in counts.items()}
+        sums = [self._sums(lines, lines.lengths, labels) for lines in kinds]
+        return {pair: Counts(*[each.get(pair, 0) for each in sums]) for pair in set().union(*sums)}
 
     def _sums(self, lines: Diagonals, amounts: Ints, labels: Ints) -> dict[tuple[int, int], int]:
         sequences = self._truth.sequences

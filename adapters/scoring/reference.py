@@ -71,9 +71,5 @@ def with_reference_pairs(truth: Truth) -> Truth:
     return replace(truth, runs=runs.tidied(), layout=_appended(truth.layout, first, first, width))
 
 
-def _appended(runs: Runs, positions: Ints, columns: Ints, lengths: Ints) -> Runs:
-    return Runs(
-        np.append(runs.positions, positions),
-        np.append(runs.columns, columns),
-        np.append(runs.lengths, lengths),
-    )
+def _appended(runs: Runs, *more: Ints) -> Runs:
+    return Runs(*map(np.append, (runs.positions, runs.columns, runs.lengths), more))

@@ -72,8 +72,4 @@ def completed(regions: Intervals, truth: Truth) -> Intervals:
     annotated = np.isin(truth.genomes_at(truth.runs.positions), truth.genomes_at(regions.starts))
     others = truth.runs[~annotated]
     carried = others.in_columns(union(truth.runs.within(regions).column_spans)).base_spans
-    return pooled([regions, carried])
-
-
-def pooled(regions: list[Intervals]) -> Intervals:
-    return union(Intervals(*np.concatenate(regions, axis=1)))
+    return union(regions, carried)

@@ -10,6 +10,7 @@ import numpy as np
 from tree_sim.arrays import Flags, Ints
 from tree_sim.errors import InputError
 from tree_sim.tree import Tree
+from tree_sim.wording import some
 
 from ..readers.aligners.aligned_rows import GLOBAL_FORMATS
 from ..readers.aligners.alignment_formats import EMPTY, alignment_format, read_blocks
@@ -58,7 +59,7 @@ class Truth:
                 return spelling
             if spelling in self.ancestors:
                 raise InputError(self.lacks(spelling))
-        listed = ", ".join(self.genomes[:20]) + (", ..." if len(self.genomes) > 20 else "")
+        listed = some(self.genomes, 20)
         raise InputError(f"{name!r} is not a genome of {self.path}; those are {listed}")
 
     def lacks(self, ancestor: str) -> str:

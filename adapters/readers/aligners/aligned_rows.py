@@ -1,4 +1,10 @@
-"""Read global alignments: aligned FASTA, A2M, Clustal, Stockholm and PHYLIP."""
+"""Read global alignments: aligned FASTA, A2M, Clustal, Stockholm and PHYLIP.
+
+Not with Biopython, which (at 1.89) gives no line for a row or a fault. Besides:
+Clustal: it refuses 8 of the tests' 18 files, for double spacing or counts that include gaps.
+Stockholm: it reads all 18, but would spare only the few lines that Clustal does not share.
+PHYLIP: none of its layouts reads 9 of the tests' 25 files, double-spaced or numbered, rightly.
+"""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator

@@ -51,11 +51,8 @@ def _of_keys(keys: Intervals) -> Diagonals:
 
 
 def joined(*parts: Diagonals) -> Diagonals:
-    return Diagonals(
-        np.concatenate([part.firsts for part in parts]),
-        np.concatenate([part.seconds for part in parts]),
-        np.concatenate([part.lengths for part in parts]),
-    )
+    fields = zip(*((part.firsts, part.seconds, part.lengths) for part in parts), strict=True)
+    return Diagonals(*map(np.concatenate, fields))
 
 
 def compare(true: Diagonals, predicted: Diagonals) -> tuple[Diagonals, Diagonals, Diagonals]:

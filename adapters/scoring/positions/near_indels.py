@@ -3,7 +3,7 @@
 import numpy as np
 
 from tree_sim.arrays import Ints
-from tree_sim.intervals import Intervals, clip, union
+from tree_sim.intervals import Intervals, contains, union
 
 from .runs import Runs
 from .sequences import Sequences
@@ -19,15 +19,13 @@ def bases_near_indels(truth: Runs, layout: Runs, sequences: Sequences, distance:
     near = union(Intervals(places - distance, places + distance))
     columns = union(layout.in_columns(near).base_spans)
     spans = [union(part.in_columns(columns).base_spans) for part in truth.slices()]
-    return union(Intervals(*np.concatenate(spans, axis=1)))
+    return union(*spans)
 
 
 def _gaps_within_runs(truth: Runs, layout: Runs) -> Ints:
     """Where a run goes on from one piece of the layout to the next."""
     starts, stops = truth[truth.lengths > 1].column_spans
-    entered, _, _ = clip(
-        Intervals(layout.positions, layout.positions + 1), union(Intervals(starts + 1, stops))
-    )
+    entered = np.flatnonzero(contains(union(Intervals(starts + 1, stops)), layout.positions))
     return np.append(layout.column_spans.stops[entered - 1], layout.columns[entered])
 
 
