@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -35,7 +36,8 @@ class Regions:
             raise InputError(
                 f"{path}: has no intervals (of a GFF, only {', '.join(feature_types)} count)"
             )
-        self._spans = {name: union(Intervals(*np.array(each).T)) for name, each in spans.items()}
+        self._spans = {contig: np.array(pairs) for contig, pairs in spans.items()}
+        self._merged = cache(lambda contig: union(Intervals(*self._spans[contig].T)))
         self._contigs_met: set[str] = set()
         self._matched = False
 
@@ -43,9 +45,10 @@ class Regions:
         """Which columns lie inside. A contig may be named with or without its genome."""
         contig = row.source[len(genome) + 1 :]
         self._contigs_met.add(contig or row.source)
-        spans = self._spans.get(contig, self._spans.get(row.source))
-        self._matched |= spans is not None
-        return contains(spans, positions(row)) if spans else np.zeros(len(row.text), np.bool_)
+        if (name := contig if contig in self._spans else row.source) not in self._spans:
+            return np.zeros(len(row.text), np.bool_)
+        self._matched = True
+        return contains(self._merged(name), positions(row))
 
     def check_matched(self, genome: str) -> None:
         if self._contigs_met and not self._matched:
