@@ -47,8 +47,8 @@ def score(
     ] = False,
     per_pair: Annotated[
         bool | None,
-        typer.Option(
-            help="The table of pairs of genomes, the normalised score and the off-target pairs; "
+        switch(
+            "The table of pairs of genomes, the normalised score and the off-target pairs; "
             "by default up to 100 genomes."
         ),
     ] = None,

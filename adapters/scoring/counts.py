@@ -1,7 +1,7 @@
 """Counts of homologous pairs, and the ratios that follow from them."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, fields
 
 
 def _ratio(part: int, whole: int) -> float | None:
@@ -45,11 +45,5 @@ class Counts:
         return {name: getattr(self, name) for name in names}
 
 
-def total(parts: Iterable[Counts]) -> Counts:
-    parts = list(parts)
-    return Counts(
-        sum(part.true_pairs for part in parts),
-        sum(part.predicted_pairs for part in parts),
-        sum(part.correct_pairs for part in parts),
-        sum(part.recalled_pairs for part in parts),
-    )
+def total(parts: Collection[Counts]) -> Counts:
+    return Counts(*(sum(getattr(part, field.name) for part in parts) for field in fields(Counts)))
