@@ -4,10 +4,8 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from tree_sim.errors import InputError
+from tree_sim.errors import InputError, unknown
 from tree_sim.store import AlignedContig, Replicate
-
-from .readers.config import unknown
 
 if TYPE_CHECKING:
     from Bio.Align import MultipleSeqAlignment

@@ -37,14 +37,12 @@ class Layout(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class AlignedSegment:
-    """What became of root bases [root_start, root_stop) of one contig in one replicate.
+    """What became of root bases [root_start, root_stop) of a contig.
 
     Rows are the simulation's kept nodes, in order. The first `row_count` are aligned, and no
     column is a gap in all of those. Any others have only letters and ids.
     """
 
-    replicate: int
-    contig: int
     root_start: int
     root_stop: int
     row_count: int

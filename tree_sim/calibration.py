@@ -8,6 +8,7 @@ deeper trees only extend it, so any number of simulations can share it.
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -130,7 +131,7 @@ class _MeasuredClock(Clock):
             raise InputError(
                 f"the model cannot pass {self._depths[-1]:.2g} substitutions per site on this root"
             )
-        self._pilot = self._pilot.with_pieces(kept)
+        self._pilot = replace(self._pilot, pieces=kept)
         self._passes.append(self._passes[-1] + passes)
         self._depths.append(self._depths[-1] + made / sites)
 

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from .arrays import Floats, Floats32, Ints, Ints32
+from .arrays import Floats, Floats32, Ints32
 from .errors import InputError
+from .intervals import Intervals
 
 
 class ConservedRegion(NamedTuple):
@@ -36,8 +38,8 @@ class Constraints:
         self, conserved: Iterable[ConservedRegion] = (), coding: Iterable[tuple[int, int]] = ()
     ) -> None:
         self._conserved = list(conserved)
-        self._conserved_spans = _spans(region[:2] for region in self._conserved)
-        self._coding = _spans(coding)
+        self._conserved_spans = Intervals.of(region[:2] for region in self._conserved)
+        self._coding = Intervals.of(coding)
 
     def tracks(self, start: int, stop: int) -> ConstraintTracks:
         return ConstraintTracks(self.accept(start, stop), self.coding_zones(start, stop))
@@ -45,7 +47,7 @@ class Constraints:
     def accept(self, start: int, stop: int) -> Floats32:
         """Each base's accept probability: the lowest where regions overlap, 1 outside them."""
         track = np.ones(stop - start, dtype=np.float32)
-        for index in _overlapping(self._conserved_spans, start, stop):
+        for index in self._conserved_spans.overlapping(start, stop):
             first, last, accept = self._conserved[index]
             low, high = max(first, start), min(last, stop)
             values = np.broadcast_to(accept, last - first)[low - first : high - first]
@@ -56,25 +58,27 @@ class Constraints:
 
     def coding_zones(self, start: int, stop: int) -> Ints32:
         """0 outside coding sequence; inside, a number that changes at each end of any CDS."""
-        spans = self._coding[_overlapping(self._coding, start, stop)]
-        spans = np.clip(spans - start, 0, stop - start)
-        opened, closed = (np.bincount(ends, minlength=stop - start + 1)[:-1] for ends in spans.T)
+        inside = self._coding.overlapping(start, stop)
+        opened, closed = (
+            np.bincount(np.clip(ends[inside] - start, 0, stop - start), None, stop - start + 1)[:-1]
+            for ends in self._coding
+        )
         zones = np.cumsum(opened + closed) * (np.cumsum(opened - closed) > 0)
         return zones.astype(np.int32)
 
     def next_cut(self, position: int) -> int:
         """The first place from `position` on that is not inside a CDS."""
-        while len(inside := _overlapping(self._coding, position, position)):
-            position = int(self._coding[inside, 1].max())
+        while len(inside := self._coding.overlapping(position, position)):
+            position = int(self._coding.stops[inside].max())
         return position
 
 
-def _spans(pairs: Iterable[tuple[int, ...]]) -> Ints:
-    return np.array(list(pairs), dtype=np.int64).reshape(-1, 2)
+class RateClasses(NamedTuple):
+    """The mean rate is 1. Models propose at the top rate. The last class is the invariant sites."""
 
-
-def _overlapping(spans: Ints, start: int, stop: int) -> Ints:
-    return np.flatnonzero((spans[:, 0] < stop) & (spans[:, 1] > start))
+    speeds: Floats  # each class's rate over the top rate
+    cumulative_shares: Floats  # of the sites
+    top_rate: float
 
 
 @dataclass(frozen=True)
@@ -95,8 +99,8 @@ class RateVariation:
                 f"the share of invariant sites is {self.invariant_share}; it must be from 0 to 0.99"
             )
 
-    def classes(self) -> tuple[Floats, Floats]:
-        """Each class's rate and its share of the sites. The mean rate is 1."""
+    @cached_property
+    def classes(self) -> RateClasses:
         rates = np.ones(1)
         if self.gamma_shape is not None:
             from scipy.special import gammainc, gammaincinv  # slow to load
@@ -106,5 +110,6 @@ class RateVariation:
             rates = count * np.diff(gammainc(shape + 1, borders))
             rates = np.maximum(rates, 1e-30)  # only an invariant site has a rate of 0
         varying = 1 - self.invariant_share
-        shares = np.full(len(rates), varying / len(rates))
-        return np.append(rates / varying, 0), np.append(shares, self.invariant_share)
+        shares = np.append(np.full(len(rates), varying / len(rates)), self.invariant_share)
+        top_rate = float(rates.max() / varying)
+        return RateClasses(np.append(rates / varying, 0) / top_rate, np.cumsum(shares), top_rate)

@@ -1,6 +1,7 @@
 """Arithmetic on many half-open intervals of integers at once."""
 
 from bisect import bisect_left, bisect_right
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,13 @@ class Intervals(NamedTuple):
     @property
     def lengths(self) -> Ints:
         return self.stops - self.starts
+
+    @classmethod
+    def of(cls, spans: Iterable[tuple[int, ...]]) -> "Intervals":
+        return cls(*np.array(list(spans), np.int64).reshape(-1, 2).T.copy())
+
+    def overlapping(self, start: int, stop: int) -> Ints:
+        return np.flatnonzero((self.starts < stop) & (self.stops > start))
 
 
 def union(intervals: Intervals, *more: Intervals) -> Intervals:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from .arrays import Bytes, Floats, Floats32
 from .bases import decode, encode
-from .constraints import RateVariation
+from .constraints import ConstraintTracks, RateVariation
 from .engine.lineage import PADDING, Selection, inheritance, new_lineage, new_selection
 from .engine.walk import padded
 from .models.interface import MutationModel
@@ -60,19 +60,16 @@ class Pilot:
             sample = RootSample(drawn[:])
         else:
             sample = sample_root(source)
-        rates, shares = variation.classes()
         pieces, stream = [], new_stream("pilot")
         if len(sample.letters):
             letters = np.resize(sample.letters, (_PIECES, _PIECE))
             accept, zones = _tiled(sample.accept), _tiled(sample.coding_zones)
             for index in range(_PIECES):
                 bases = encode(padded(letters[index]), stream)
-                tracks = accept[index], zones[index], rates, shares
-                pieces.append(Piece(bases, new_selection(len(bases), *tracks, stream)))
-        return cls(pieces, sample.neutral_only, float(rates.max()))
-
-    def with_pieces(self, pieces: Sequence[Piece]) -> "Pilot":
-        return replace(self, pieces=pieces)
+                tracks = ConstraintTracks(accept[index], zones[index])
+                selection = new_selection(len(bases), tracks, variation.classes, stream)
+                pieces.append(Piece(bases, selection))
+        return cls(pieces, sample.neutral_only, variation.classes.top_rate)
 
     def evolve(self, piece: Piece, model: MutationModel, amount: float, label: object) -> Step:
         """The piece is then cut or repeated, back to its size."""
@@ -86,8 +83,8 @@ class Pilot:
         if len(bases) == 2 * PADDING:
             return Step(piece, made, sites)
         accept, zones, rate = map(_resized, selection[:3])
-        selection = selection._replace(accept=accept, coding_zones=zones, rate=rate)
-        return Step(Piece(_resized(bases), selection), made, sites)
+        resized = Piece(_resized(bases), Selection(accept, zones, rate, selection.classes))
+        return Step(resized, made, sites)
 
     def descendant(self, model: MutationModel, amount: float, depth: float) -> "Pilot":
         """What a clade inherits after `amount` of the model, which is `depth` deep."""

@@ -90,24 +90,21 @@ class Simulation:
     @cached_property
     def _walk(self) -> Walk:
         self._check_growth()
-        rates, shares = self.rate_variation.classes()
         return Walk(
-            parents=self.tree.parents,
-            last_children=[below[-1] if below else -1 for below in self.tree.children],
+            tree=self.tree,
             models=self._models,
-            amounts=self._amounts(float(rates.max())),
+            amounts=self._amounts(),
             rows=(*self.row_nodes, *self.hidden_rows),
             aligned_rows=len(self.row_nodes),
-            rates=rates,
-            rate_class_shares=shares,
+            classes=self.rate_variation.classes,
             log_events=self.log_events,
             seed=self.seed,
         )
 
-    def _amounts(self, top_rate: float) -> list[float]:
+    def _amounts(self) -> list[float]:
         """Each edge's length in its model's own unit. Models propose at the top rate."""
         if self.raw_lengths:
-            return [length * top_rate for length in self.tree.lengths]
+            return [length * self.rate_variation.classes.top_rate for length in self.tree.lengths]
         root = None if isinstance(self.root, int) else self.root
         amounts = self.calibration.amounts(self.tree, self._models, root, self.rate_variation)
         return list(amounts.tolist())
@@ -161,12 +158,5 @@ class Simulation:
 def _cut_segment(replicate: int, index: int, contig: Contig, start: int, stop: int) -> Segment:
     low, high = max(start - MARGIN, 0), min(stop + MARGIN, len(contig.letters))
     constraints = contig.constraints
-    return Segment(
-        replicate=replicate,
-        contig=index,
-        start=start,
-        stop=stop,
-        left_margin=start - low,
-        letters=contig.letters[low:high],
-        tracks=constraints.tracks(low - PADDING, high + PADDING) if constraints else NO_CONSTRAINTS,
-    )
+    tracks = constraints.tracks(low - PADDING, high + PADDING) if constraints else NO_CONSTRAINTS
+    return Segment(replicate, index, start, stop, start - low, contig.letters[low:high], tracks)

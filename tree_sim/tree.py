@@ -2,9 +2,10 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 
 from .errors import InputError
 
@@ -44,6 +45,10 @@ class Tree:
         return tuple(node for node, below in enumerate(self.children) if not below)
 
     @cached_property
+    def tip_names(self) -> list[str]:
+        return [self.names[tip] for tip in self.tips]
+
+    @cached_property
     def depths(self) -> list[float]:
         """Each node's distance from the root."""
         depths = [0.0] * len(self)
@@ -72,6 +77,31 @@ class Tree:
         while ancestor > first:
             ancestor = self.parents[ancestor]
         return ancestor
+
+    def induced(self, kept: Iterable[int]) -> list[tuple[list[int], list[int]]]:
+        """The trees that some nodes form: each as its nodes in pre-order, and their parents."""
+        trees: list[tuple[list[int], list[int]]] = []
+        places: dict[int, int] = {}
+        for node in sorted(kept):
+            above = self.parents[node]
+            while above >= 0 and above not in places:
+                above = self.parents[above]
+            if above < 0:
+                trees.append(([], []))
+            nodes, parents = trees[-1]
+            places[node] = len(nodes)
+            nodes.append(node)
+            parents.append(places.get(above, -1))
+        return trees
+
+    def joining(self, tips: Iterable[int]) -> "Tree":
+        """The tree of just these tips, with no stem and no node that has one child."""
+        kept = set(tips)
+        kept.update(self.common_ancestor(pair) for pair in pairwise(sorted(kept)))
+        ((nodes, parents),) = self.induced(kept)
+        edges = zip(nodes[1:], parents[1:], strict=True)
+        lengths = (round(self.depths[node] - self.depths[nodes[up]], 12) for node, up in edges)
+        return Tree(tuple(self.names[node] for node in nodes), tuple(parents), (0.0, *lengths))
 
     def scaled(self, factor: float) -> "Tree":
         return replace(self, lengths=tuple(length * factor for length in self.lengths))

@@ -15,7 +15,7 @@ import numpy as np
 
 from tree_sim.arrays import Floats32, Ints
 from tree_sim.constraints import ConservedRegion, Constraints
-from tree_sim.errors import InputError
+from tree_sim.errors import InputError, some
 from tree_sim.roots import Contig
 
 from ..readers.annotation_formats import Record, open_annotations
@@ -138,14 +138,12 @@ def _on_root(
             "is; rename the contigs in one of the files, so that they match"
         )
     elif skipped:
-        shown = ", ".join(repr(name) for name, _ in skipped.most_common(3))
         _log.warning(
-            "%s: skipped %s of %s features, on contigs that are not in the root: %s%s.",
+            "%s: skipped %s of %s features, on contigs that are not in the root: %s.",
             path,
             f"{skipped.total():,}",
             f"{skipped.total() + len(kept):,}",
-            shown,
-            f" and {len(skipped) - 3:,} more" if len(skipped) > 3 else "",
+            some([repr(name) for name, _ in skipped.most_common()], 3, " and {:,} more"),
         )
     return kept, contigs
 

@@ -5,9 +5,7 @@ import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from tree_sim.errors import InputError
-
-from ..readers.config import unknown
+from tree_sim.errors import InputError, unknown
 
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
 _SHELL_WORD = re.compile(r"\|\|?|&&|;|\d?>.*|<.*")

@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from tree_sim.errors import InputError
+from tree_sim.errors import InputError, unknown
 from tree_sim.models.interface import MutationModel
 
-from ..readers.config import read_config, unknown
+from ..readers.config import read_config
 from ..simulating.limits import LONGEST_ROOT
 from ..simulating.settings import PARSERS, Settings, UsageError
 from ..simulating.values import (

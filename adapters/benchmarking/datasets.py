@@ -15,7 +15,7 @@ import numpy as np
 
 from tree_sim.arrays import Bytes
 from tree_sim.bases import BASE_LETTERS, STORED_OF_LETTER, UNKNOWN
-from tree_sim.errors import InputError
+from tree_sim.errors import InputError, unknown
 from tree_sim.events import DELETION, INSERTION
 from tree_sim.models.interface import MutationModel
 from tree_sim.roots import Contig
@@ -23,7 +23,6 @@ from tree_sim.simulation import Simulation
 from tree_sim.streams import stream_key
 from tree_sim.tree import Tree
 
-from ..readers.config import unknown
 from ..results import Result
 from ..scoring.positions.sequences import MOST_BASES
 from ..simulating.inputs import plan, read_inputs
@@ -67,8 +66,7 @@ class Case:
             options = {**self.matched.model_options, **measured_indels(simulation, self.replicate)}
             simulation = replace(simulation, model=resolve_model(self.matched.model, options))
         (result,) = Result.each_of(simulation, [self.replicate])
-        tips = [tree.names[tip] for tip in tree.tips]
-        hubs = {None: None, reference: tips.index(reference) if reference else None}
+        hubs = {None: None, reference: tree.tip_names.index(reference) if reference else None}
         letter_pairs = {name: np.zeros(2, np.int64) for name in hubs}
         for segment in (each for contig in result.contigs for each in contig.segments):
             capitals = segment.gapped() & ~np.uint8(32)
@@ -110,14 +108,14 @@ class Plan:
         (self._simulation,) = plan(settings, inputs)
         self.tree = replace(self._simulation.tree, lengths=inputs.trees[0].given.lengths)
         check_lengths(self.tree.scaled(max(config.scales)), False, shared.allow_long_branches)
-        self.tips = [self.tree.names[tip] for tip in self.tree.tips]
-        if len(self.tips) < 2:
+        tips = self.tree.tip_names
+        if len(tips) < 2:
             raise InputError("the tree has one tip, so there is nothing to align")
         self.reference = config.reference and inputs.renamed.get(config.reference, config.reference)
-        if self.reference and self.reference not in self.tips:
-            raise InputError(f"reference: {unknown('tip', self.reference, self.tips)}")
+        if self.reference and self.reference not in tips:
+            raise InputError(f"reference: {unknown('tip', self.reference, tips)}")
         self._roots = self._choose_roots()
-        bases = len(self.tips) * sum(len(contig.letters) for contig in self._roots[0][1])
+        bases = len(tips) * sum(len(contig.letters) for contig in self._roots[0][1])
         if bases > MOST_BASES:
             raise InputError(f"the tips would hold {bases:,} bases; the limit is {MOST_BASES:,}")
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer.core import TyperCommand
 
-from .options import Quiet, taking_settings, value
+from .options import Quiet, setting_flags, taking, value
 from .simulate import run_and_report
 
 if TYPE_CHECKING:
@@ -61,7 +61,7 @@ class _TakingPrefixes(TyperCommand):
     context_settings={"allow_extra_args": True, "ignore_unknown_options": True},
     epilog=f"Accepted, and of no effect: {', '.join(_IDLE_SWITCHES + _IDLE_VALUES)}.",
 )
-@taking_settings(*_LEFT_OUT, threads="--maxThreads")
+@taking(setting_flags(*_LEFT_OUT, threads="--maxThreads"))
 def run(
     context: typer.Context,
     newick: Annotated[str, value("TREE", "Newick text, or a file.", "--inputNewick", "-t")],
@@ -111,7 +111,7 @@ def run(
 
 
 @evolver.command()
-@taking_settings(*_LEFT_OUT, *_SITE_RATES, "negative_as_zero", threads="--maxThreads")
+@taking(setting_flags(*_LEFT_OUT, *_SITE_RATES, "negative_as_zero", threads="--maxThreads"))
 def step(
     context: typer.Context,
     parent_dir: Annotated[Path, value("DIR", "Holds seq.fa and annots.gff.", "--parentDir")],

@@ -10,7 +10,7 @@ import typer
 
 from tree_sim.errors import InputError
 
-from .options import reporting_misuse, switch, value
+from .options import option, reporting_misuse, switch, taking, value
 from .progress import progress_bar
 
 if TYPE_CHECKING:
@@ -20,55 +20,31 @@ if TYPE_CHECKING:
 Alignments = Annotated[
     list[Path], typer.Argument(metavar="ALIGNMENT.maf...", help="Plain or compressed.")
 ]
-Ancestor = Annotated[str | None, value("GENOME", "The genome whose rows are the ancestor.")]
-Descendant = Annotated[str | None, value("GENOME", "The genome that descends from it.")]
-TreeOption = Annotated[
-    str | None, value("FILE", "Infer ancestors on this tree instead; it needs no lengths.")
-]
-Branches = Annotated[
-    list[str] | None,
-    value(
-        "TIP",
-        "Use the branch to this tip; may be repeated. Default: all that have an outgroup "
-        "and are no longer than 0.1.",
-        "--branch",
-    ),
-]
-Reference = Annotated[
-    str | None,
-    value(
-        "GENOME",
-        "Whose coordinates regions and splits use. Default: for regions, the genome of the MAF's "
-        "first row; for splits, the first of the chosen genomes.",
-    ),
-]
-Include = Annotated[list[Path] | None, value("BED|GFF", "Use only these regions; may be repeated.")]
-Exclude = Annotated[
-    list[Path] | None, value("BED|GFF", "Leave out these regions; may be repeated.")
-]
-FeatureTypes = Annotated[
-    list[str] | None,
-    value("TYPE", "The GFF records that count; may be repeated. Default: CDS.", "--feature-type"),
-]
-AllowLostIndels = Annotated[
-    bool, switch("Go on even if the MAF skips many indels between blocks.", "--allow-lost-indels")
+_BRANCH = """Use the branch to this tip; may be repeated. Default: all that have an outgroup and are
+no longer than 0.1."""
+_REFERENCE = """Whose coordinates regions and splits use. Default: for regions, the genome of the
+MAF's first row; for splits, the first of the chosen genomes."""
+_FEATURE_TYPE = "The GFF records that count; may be repeated. Default: CDS."
+_LOST_INDELS = "Go on even if the MAF skips many indels between blocks."
+_SOURCE_OPTIONS = [
+    option("ancestor", str, value("GENOME", "The genome whose rows are the ancestor.")),
+    option("descendant", str, value("GENOME", "The genome that descends from it.")),
+    option("tree", str, value("FILE", "Infer ancestors on this tree; it needs no lengths.")),
+    option("branches", list[str], value("TIP", _BRANCH, "--branch")),
+    option("reference", str, value("GENOME", _REFERENCE)),
+    option("include", list[Path], value("BED|GFF", "Use only these regions; may be repeated.")),
+    option("exclude", list[Path], value("BED|GFF", "Leave out these regions; may be repeated.")),
+    option("feature_types", list[str], value("TYPE", _FEATURE_TYPE, "--feature-type")),
+    option("allow_lost_indels", bool, switch(_LOST_INDELS, "--allow-lost-indels")),
 ]
 Overwrite = Annotated[bool, switch("Replace the output if it exists.", "--overwrite")]
 
 
+@taking(_SOURCE_OPTIONS)
 def train(
     invocation: typer.Context,
     alignments: Alignments,
     out: Annotated[Path, value("MODEL", "The model file to write.")],
-    ancestor: Ancestor = None,
-    descendant: Descendant = None,
-    tree: TreeOption = None,
-    branches: Branches = None,
-    reference: Reference = None,
-    include: Include = None,
-    exclude: Exclude = None,
-    feature_types: FeatureTypes = None,
-    allow_lost_indels: AllowLostIndels = False,
     architecture: Annotated[
         str | None, value("NAME", "centred (default), seq2seq, bilstm, table or smoothed-table.")
     ] = None,
@@ -90,6 +66,7 @@ def train(
     seed: Annotated[int | None, value("N", "Default: 1.")] = None,
     note: Annotated[str, value("TEXT", "For the model's card: what the data is, and whose.")] = "",
     overwrite: Overwrite = False,
+    **_: Any,
 ) -> None:
     """Learn a mutation model from MAF alignments. Run it again to resume."""
     from ..learning.train import train
@@ -105,21 +82,13 @@ def train(
         )
 
 
+@taking(_SOURCE_OPTIONS)
 def evaluate(
     invocation: typer.Context,
     alignments: Alignments,
     models: Annotated[
         list[str], value("NAME|FILE", "A model to score; may be repeated.", "--model")
     ],
-    ancestor: Ancestor = None,
-    descendant: Descendant = None,
-    tree: TreeOption = None,
-    branches: Branches = None,
-    reference: Reference = None,
-    include: Include = None,
-    exclude: Exclude = None,
-    feature_types: FeatureTypes = None,
-    allow_lost_indels: AllowLostIndels = False,
     split: Annotated[
         str | None,
         value(
@@ -134,6 +103,7 @@ def evaluate(
     ] = None,
     repeats: Annotated[int, value("N", "How often the report simulates. Default: 10.")] = 10,
     overwrite: Overwrite = False,
+    **_: Any,
 ) -> None:
     """Score models on held-out alignments, in nats a site."""
     from ..learning.evaluate import evaluate

@@ -1,6 +1,6 @@
 """Short ways to declare an option, and to report its misuse."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from inspect import Parameter, signature
 from typing import Annotated, Any, TypeVar
@@ -21,28 +21,31 @@ def switch(text: str, *names: str) -> Any:
     return typer.Option(*names, help=text, show_default=False)
 
 
-def taking_settings(*left_out: str, **aliases: str) -> Callable[[Command], Command]:
-    """Give a command a flag for each setting, which it gets in its `**settings`."""
+def taking(options: Iterable[Parameter]) -> Callable[[Command], Command]:
+    """Give a command these options too. It gets them in its `**` parameter."""
 
-    def add_flags(command: Command) -> Command:
+    def extend(command: Command) -> Command:
         *own, _ = signature(command).parameters.values()
-        flags = []
-        for name, setting in DECLARED.items():
-            if not setting.help or name in left_out:
-                continue
-            kind: Any = Annotated[bool | None, switch(setting.help)]
-            if setting.metavar:
-                names = [setting.flag or f"--{name.replace('_', '-')}"]
-                names += [aliases[name]] if name in aliases else []
-                option = value(setting.metavar, setting.help, *names)
-                kind = Annotated[(list[str] if setting.repeated else str) | None, option]
-            flags.append(Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=kind))
-        # `quiet`, the command's only keyword-only parameter, goes last in its help.
-        parameters = sorted([*flags, *own], key=lambda parameter: parameter.kind)
+        parameters = sorted([*options, *own], key=lambda parameter: parameter.kind)
         vars(command)["__signature__"] = signature(command).replace(parameters=parameters)
         return command
 
-    return add_flags
+    return extend
+
+
+def option(name: str, kind: Any, declared: Any) -> Parameter:
+    annotation = Annotated[kind | None, declared]
+    return Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
+
+
+def setting_flags(*left_out: str, **aliases: str) -> Iterator[Parameter]:
+    for name, setting in DECLARED.items():
+        if setting.metavar and name not in left_out:
+            flags = [setting.flag or f"--{name.replace('_', '-')}", *aliases.get(name, "").split()]
+            kind = list[str] if setting.repeated else str
+            yield option(name, kind, value(setting.metavar, setting.help, *flags))
+        elif setting.help and name not in left_out:
+            yield option(name, bool, switch(setting.help))
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from tree_sim.wording import some
+from tree_sim.errors import some
 
 from .options import switch, value
 
@@ -30,7 +30,7 @@ def score(
     xml: Annotated[Path | None, typer.Option(help="Also write mafComparator's report.")] = None,
     regions: Annotated[
         list[Path] | None,
-        typer.Option(help="Also score the pairs inside this BED or GFF file; repeatable."),
+        value("BED|GFF", "Also score the pairs inside these; repeatable."),
     ] = None,
     target: Annotated[
         str | None, value("GENOME", "Whose contigs the targets' and regions' names are.")

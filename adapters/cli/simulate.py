@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from .options import Quiet, reporting_misuse, taking_settings
+from .options import Quiet, reporting_misuse, setting_flags, taking
 from .progress import progress_bar
 
 if TYPE_CHECKING:
     from ..simulating.api import Summary
 
 
-@taking_settings()
+@taking(setting_flags())
 def simulate(
     context: typer.Context,
     config: Annotated[

@@ -9,7 +9,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from tree_sim.tree import Tree
 
-from .trees import cactus_newick
+from ..writers.newick import newick_text
 
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff]")
 
@@ -47,7 +47,8 @@ def seq_file(tree: Tree, out: Path) -> bytes:
         _log.warning("Cactus takes no path with a space, so run it from inside %s.", out)
         out = Path()
     lines = [f"{tree.names[tip]} {out / tree.names[tip] / 'seq.fa'}" for tip in tree.tips]
-    return "\n".join([cactus_newick(tree), *lines, ""]).encode(errors="surrogateescape")
+    newick = newick_text(tree.joining(tree.tips))  # no aligner can place a one-child node
+    return "\n".join([newick, *lines, ""]).encode(errors="surrogateescape")
 
 
 def _element(texts: Mapping[str, object]) -> Element:

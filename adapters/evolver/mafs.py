@@ -12,7 +12,6 @@ from ..results import Result
 from ..writers.destination import Piece
 from ..writers.maf import maf_pieces
 from ..writers.newick import newick_text
-from .trees import induced
 
 _PLACEHOLDER_LENGTH = 0.1
 
@@ -46,7 +45,7 @@ def joined_pieces(result: Result) -> Iterator[Piece]:
     def described(contig: str, held: tuple[int, ...]) -> list[tuple[str, list[int]]]:
         # Where the root has no base, the rows may be unrelated insertions: one block for each.
         blocks = []
-        for nodes, parents in induced(tree, [order[line] for line in held]):
+        for nodes, parents in tree.induced(order[line] for line in held):
             names = tuple(f"{tree.names[node]}.{contig}" for node in nodes)
             newick = newick_text(Tree(names, tuple(parents), (_PLACEHOLDER_LENGTH,) * len(nodes)))
             blocks.append(

@@ -1,6 +1,5 @@
 """Trees as evolverSimControl and Cactus want them."""
 
-from collections.abc import Collection
 from dataclasses import replace
 from itertools import count
 
@@ -35,33 +34,6 @@ def resolved(tree: Tree) -> Tree:
         nodes.append((tree.names[node], attach_to[parent], tree.lengths[node]))
         attach_to[node] = len(nodes) - 1
     return Tree(*zip(*nodes, strict=True))
-
-
-def induced(tree: Tree, kept: Collection[int]) -> list[tuple[list[int], list[int]]]:
-    """The trees that some nodes form: each as its nodes in pre-order, and their parents in it."""
-    trees: list[tuple[list[int], list[int]]] = []
-    places: dict[int, int] = {}
-    for node in sorted(kept):
-        above = tree.parents[node]
-        while above >= 0 and above not in places:
-            above = tree.parents[above]
-        if above < 0:
-            trees.append(([], []))
-        nodes, parents = trees[-1]
-        places[node] = len(nodes)
-        nodes.append(node)
-        parents.append(places.get(above, -1))
-    return trees
-
-
-def cactus_newick(tree: Tree) -> str:
-    """Without the stem and other one-child nodes, which no aligner can place."""
-    forks = [node for node, below in enumerate(tree.children) if len(below) != 1]
-    ((nodes, parents),) = induced(tree, forks)
-    lengths = [0.0]
-    for node, parent in zip(nodes[1:], parents[1:], strict=True):
-        lengths.append(round(tree.depths[node] - tree.depths[nodes[parent]], 12))
-    return newick_text(Tree(tuple(tree.names[n] for n in nodes), tuple(parents), tuple(lengths)))
 
 
 def input_newick(tree: Tree) -> str:

@@ -12,8 +12,7 @@ import numpy as np
 from evolstm_plugin.alphabet import LONGEST_INDEL
 from tree_sim.arrays import Ints
 from tree_sim.bases import GAP
-from tree_sim.errors import InputError
-from tree_sim.wording import some
+from tree_sim.errors import InputError, some
 
 from ..readers.maf import MafRow, read_maf, split_source
 

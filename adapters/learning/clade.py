@@ -1,6 +1,6 @@
 """The tree that ancestors are inferred on, and the branches of it that can be used."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from tree_sim.errors import InputError
@@ -14,10 +14,6 @@ from .lost_indels import Relatives
 _FEWEST_TIPS = 3
 
 
-def tip_names(tree: Tree) -> list[str]:
-    return [tree.names[tip] for tip in tree.tips]
-
-
 def read_clade(
     source: Path | str, paths: Sequence[Path], branches: Sequence[str]
 ) -> tuple[Tree, list[str]]:
@@ -28,11 +24,14 @@ def read_clade(
     tree = trees[0]
     if len(tree.tips) < _FEWEST_TIPS:
         raise InputError(f"{source}: inferring an ancestor takes three tips: two, and an outgroup")
-    absent = _absent(tip_names(tree), paths)
+    absent = _absent(tree.tip_names, paths)
     for name in branches:
         if name in absent:
             raise InputError(f"cannot use the branch to {name!r}: no row belongs to it")
-    return (_without(tree, set(absent)) if absent else tree), absent
+    if absent:  # its lengths are not needed
+        left_out = set(absent)
+        tree = tree.joining(tip for tip in tree.tips if tree.names[tip] not in left_out).scaled(0)
+    return tree, absent
 
 
 def _absent(tips: Sequence[str], paths: Sequence[Path]) -> list[str]:
@@ -46,26 +45,6 @@ def _absent(tips: Sequence[str], paths: Sequence[Path]) -> list[str]:
                 return []
     census.require(paths, _FEWEST_TIPS)
     return [name for name in tips if name not in census.found]
-
-
-def _without(tree: Tree, tips: Collection[str]) -> Tree:
-    """A node that is left with one child goes too. Lengths are not kept, as none is needed."""
-    ways_down = [0] * len(tree)
-    for node in tree.postorder:
-        if not tree.children[node]:
-            ways_down[node] = int(tree.names[node] not in tips)
-        if node and ways_down[node]:
-            ways_down[tree.parents[node]] += 1
-    names: list[str] = []
-    parents: list[int] = []
-    kept_at = {-1: -1}  # each node's own new number, or its nearest kept ancestor's
-    for node, parent in enumerate(tree.parents):
-        kept_at[node] = kept_at[parent]
-        if ways_down[node] > bool(tree.children[node]):
-            kept_at[node] = len(names)
-            names.append(tree.names[node])
-            parents.append(kept_at[parent])
-    return Tree(tuple(names), tuple(parents), (0.0,) * len(names))
 
 
 def relatives_of_tips(tree: Tree) -> dict[str, Relatives]:

@@ -13,15 +13,14 @@ import numpy as np
 from evolstm_plugin.data.ancestors import AncestorModel
 from evolstm_plugin.data.pairs import Pair
 from evolstm_plugin.data.store import SPLITS, PairStore
-from tree_sim.errors import InputError
+from tree_sim.errors import InputError, some
 from tree_sim.streams import new_stream
 from tree_sim.tree import Tree
-from tree_sim.wording import some
 
 from ..readers.files import as_paths
 from ..writers.newick import newick_text
 from .blocks import Reading, read_blocks
-from .clade import read_clade, relatives_of_tips, tip_names
+from .clade import read_clade, relatives_of_tips
 from .joins import Piece, joined, make_piece
 from .lost_indels import LostIndels, Relatives
 from .overlaps import Loci, without_overlaps
@@ -101,7 +100,7 @@ def prepare(source: Source, folder: Path) -> Prepared:
     paths, include, exclude = map(as_paths, (source.alignments, source.include, source.exclude))
     regions = RegionFilter(include, exclude, source.feature_types)
     tree, pruned = read_clade(source.tree, paths, source.branches) if source.tree else (None, [])
-    genomes = tip_names(tree) if tree else [str(source.ancestor), str(source.descendant)]
+    genomes = tree.tip_names if tree else [str(source.ancestor), str(source.descendant)]
     relatives = _usable_branches(tree, source.branches) if tree else {genomes[1]: ([0], [0])}
     reading = Reading(genomes, source.reference, has_regions=bool(regions.files))
     lost = LostIndels(genomes, relatives)

@@ -1,14 +1,11 @@
 """Read YAML with every scalar left as text, since YAML would misread `no`, `010` and `1e-3`."""
 
-from collections.abc import Collection
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
 import yaml
 
 from tree_sim.errors import InputError
-from tree_sim.wording import some
 
 from .files import read_text
 
@@ -51,10 +48,3 @@ def read_config(path: Path) -> Section:
     if not isinstance(content, Section):
         raise InputError(f"{path}: not a config file, which would hold `key: value` lines")
     return content
-
-
-def unknown(what: str, word: str, known: Collection[str]) -> InputError:
-    """The error for a word that is not among the known ones, naming its nearest match."""
-    if near := get_close_matches(word, known, n=1):
-        return InputError(f"unknown {what} {word!r}; did you mean {near[0]!r}?")
-    return InputError(f"unknown {what} {word!r}; choose from {some(known, 30)}")

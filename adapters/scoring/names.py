@@ -13,7 +13,7 @@ from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
-from tree_sim.wording import some
+from tree_sim.errors import some
 
 from ..readers.maf import split_source
 from ..writers.names import safe_names

@@ -8,9 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from tree_sim.arrays import Flags, Ints
-from tree_sim.errors import InputError
+from tree_sim.errors import InputError, some
 from tree_sim.tree import Tree
-from tree_sim.wording import some
 
 from ..readers.aligners.aligned_rows import GLOBAL_FORMATS
 from ..readers.aligners.alignment_formats import EMPTY, alignment_format, read_blocks

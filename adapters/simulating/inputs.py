@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from tree_sim.calibration import Calibration
 from tree_sim.constraints import RateVariation
-from tree_sim.errors import InputError
+from tree_sim.errors import InputError, some, unknown
 from tree_sim.models.interface import MutationModel
 from tree_sim.roots import Contig
 from tree_sim.simulation import Simulation
@@ -16,7 +16,6 @@ from tree_sim.streams import stream_key
 from tree_sim.tree import Tree
 
 from ..annotations.features import Features, constrained, read_features
-from ..readers.config import unknown
 from ..readers.fasta import read_root
 from ..readers.trees import read_trees
 from ..writers.formats import FORMATS
@@ -109,8 +108,7 @@ def read_inputs(settings: Settings, spool_folder: Path | None = None) -> Inputs:
 
 def _checked_tree(given: Tree, settings: Settings) -> InputTree:
     scaled = settings.scale is not None
-    lengths = tuple(length * settings.factor for length in given.lengths)
-    tree = replace(given, names=tuple(safe_names(given.names)), lengths=lengths)
+    tree = replace(given.scaled(settings.factor), names=tuple(safe_names(given.names)))
     check_lengths(tree, settings.raw_lengths, settings.allow_long_branches, scaled)
 
     def node_named(name: str, setting: str) -> int:
@@ -137,7 +135,7 @@ def _note_assumptions(inputs: Inputs) -> None:
         _log.warning(
             "The tree may be unrooted. The root was put at its outermost node, %s, above %s.",
             tree.names[0],
-            _some([tree.names[node] for node in tree.children[0]]),
+            some([tree.names[node] for node in tree.children[0]], 3, " and {:,} more"),
         )
     renamed = inputs.renamed
     note_renamed(renamed, renamed.values())
@@ -147,8 +145,7 @@ def note_renamed(given: Iterable[str], written: Iterable[str]) -> None:
     if pairs := [
         f"{old!r} as {new}" for old, new in zip(given, written, strict=True) if old != new
     ]:
-        _log.warning("So that every format can hold them, names are written %s.", _some(pairs))
-
-
-def _some(items: Sequence[str]) -> str:
-    return ", ".join(items[:3]) + (f" and {len(items) - 3:,} more" if len(items) > 3 else "")
+        _log.warning(
+            "So that every format can hold them, names are written %s.",
+            some(pairs, 3, " and {:,} more"),
+        )

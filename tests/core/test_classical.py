@@ -105,9 +105,9 @@ def test_bad_options_are_named(name, options, message):
 def test_gamma_rates_are_the_category_means(shape):
     borders = stats.gamma.ppf(np.linspace(0, 1, 5), shape)
     expected = 4 * np.diff(stats.gamma.cdf(borders, shape + 1))
-    rates, shares = RateVariation(shape, 4, 0.2).classes()
-    assert rates == pytest.approx([*expected / 0.8, 0], rel=1e-6, abs=1e-12)
-    assert shares == pytest.approx([0.2] * 5)
+    speeds, cumulative_shares, top_rate = RateVariation(shape, 4, 0.2).classes
+    assert speeds * top_rate == pytest.approx([*expected / 0.8, 0], rel=1e-6, abs=1e-12)
+    assert cumulative_shares == pytest.approx([0.2, 0.4, 0.6, 0.8, 1])
 
 
 def test_drawn_roots_follow_the_chain_however_they_are_sliced():

@@ -51,7 +51,7 @@ def commit_mutations(
             lineage.bases, lineage.ids, lineage.accept, lineage.rate, lineage.coding_zones
         )
         sums, verdicts = np.empty((len(events), SUMS), np.float32), np.empty(len(events), np.uint8)
-        judge(tracks, lineage.indel_share, events, mutations, share, lineage.stream, sums, verdicts)
+        judge(tracks, lineage.classes, events, mutations, share, lineage.stream, sums, verdicts)
         lineage.neutral_substitutions += _drop_rejected(tracks, core, events, verdicts, counts)
     if lineage.logging:
         _log(lineage, core, events, new_bases, first_bases)
@@ -232,5 +232,4 @@ def _inherit_tracks(lineage: Lineage, position: int, length: int) -> None:
     accept = accept_between(lineage.bases, lineage.ids, lineage.accept, position)
     for new_id in range(first, stop):
         lineage.accept[new_id], zones[new_id] = accept, zone
-    classes = lineage.cumulative_classes
-    draw_rates(lineage.rate[first:stop], lineage.rate_shares, classes, lineage.stream)
+    draw_rates(lineage.rate[first:stop], lineage.classes, lineage.stream)

@@ -3,12 +3,13 @@
 from typing import NamedTuple
 
 import numpy as np
+from numba import typeof
 from numba.core import types
 from numba.experimental import structref
 
 from ..accelerate import brief_kernel, copy_items, kernel
-from ..arrays import Bytes, Floats, Floats32, Ints, Ints32, with_room
-from ..constraints import NO_CONSTRAINTS
+from ..arrays import Bytes, Floats32, Ints, Ints32, with_room
+from ..constraints import ConstraintTracks, RateClasses, RateVariation
 from ..events import SUBSTITUTION
 from ..streams import Stream, choose, restart
 from .runs import from_runs, to_runs
@@ -21,31 +22,23 @@ PADDING = 32
 
 
 class Selection(NamedTuple):
-    """The tracks of the root's bases, all empty if every event is accepted, and the site rates."""
+    """The tracks of the root's bases, all empty if every event is accepted."""
 
     accept: Floats32
     coding_zones: Ints32
     rate: Floats32  # over the top rate
-    rate_shares: Floats  # each rate class's rate over the top rate
-    cumulative_classes: Floats
-    indel_share: float
-
-
-NEUTRAL = Selection(*NO_CONSTRAINTS, np.empty(0, np.float32), np.ones(1), np.ones(1), 1.0)
+    classes: RateClasses
 
 
 def new_selection(
-    size: int, accept: Floats32, coding_zones: Ints32, rates: Floats, shares: Floats, stream: Stream
+    size: int, tracks: ConstraintTracks, classes: RateClasses, stream: Stream
 ) -> Selection:
-    """Draw each base's rate. Without constraints, the two tracks are empty."""
-    top_rate = float(rates.max())
-    if not len(accept):
-        if top_rate <= 1:
-            return NEUTRAL
-        accept, coding_zones = np.ones(size, np.float32), np.zeros(size, np.int32)
-    rate, classes = np.empty(size, np.float32), (rates / top_rate, np.cumsum(shares))
-    draw_rates(rate, *classes, stream)
-    return Selection(accept, coding_zones, rate, *classes, 1 / top_rate)
+    """Draw each base's rate. Without constraints, the tracks are empty."""
+    if classes.top_rate > 1 and not len(tracks.accept):
+        tracks = ConstraintTracks(np.ones(size, np.float32), np.zeros(size, np.int32))
+    rate = np.empty(len(tracks.accept), np.float32)
+    draw_rates(rate, classes, stream)
+    return Selection(*tracks, rate, classes)
 
 
 class LineageType(types.StructRef):  # type: ignore[misc, name-defined]
@@ -74,9 +67,7 @@ class Lineage(structref.StructRefProxy):  # type: ignore[misc]
     accept: Floats32
     coding_zones: Ints32
     rate: Floats32
-    rate_shares: Floats
-    cumulative_classes: Floats
-    indel_share: float
+    classes: RateClasses
     stream: Stream
     node: int
     counts: Ints
@@ -92,11 +83,10 @@ _NUMBA_TYPES = {
     Bytes: types.uint8[::1],
     Ints32: types.int32[::1],
     Floats32: types.float32[::1],
-    Floats: types.float64[::1],
+    RateClasses: typeof(RateVariation().classes),
     Stream: types.uint64[::1],
     Ints: types.int64[:, :, ::1],
     int: types.int64,
-    float: types.float64,
     bool: types.boolean,
 }
 structref.register(LineageType)
@@ -130,12 +120,8 @@ def new_lineage(
     lineage.core_start, lineage.core_stop = core_start, core_stop
     lineage.starts_contig = core_start == PADDING
     lineage.selective = len(selection.accept) > 0
-    lineage.accept, lineage.coding_zones = selection.accept, selection.coding_zones
-    lineage.rate_shares = selection.rate_shares
-    lineage.cumulative_classes = selection.cumulative_classes
-    lineage.indel_share = selection.indel_share
+    lineage.accept, lineage.coding_zones, lineage.rate, lineage.classes = selection
     lineage.stream = stream
-    lineage.rate = selection.rate
     lineage.node = lineage.neutral_substitutions = 0
     lineage.counts = np.zeros((nodes, 3, 4), np.int64)
     lineage.logging = logging
@@ -145,9 +131,9 @@ def new_lineage(
 
 
 @kernel
-def draw_rates(rate: Floats32, shares: Floats, cumulative_classes: Floats, stream: Stream) -> None:
+def draw_rates(rate: Floats32, classes: RateClasses, stream: Stream) -> None:
     for index in range(len(rate)):
-        rate[index] = shares[choose(cumulative_classes, stream)]
+        rate[index] = classes.speeds[choose(classes.cumulative_shares, stream)]
 
 
 @brief_kernel
@@ -176,8 +162,7 @@ def inheritance(lineage: Lineage) -> tuple[Bytes, Selection, int, int]:
     for site, base_id in enumerate(ids):
         accept[site], rate[site] = lineage.accept[base_id], lineage.rate[base_id]
         zones[site] = lineage.coding_zones[base_id]
-    classes = lineage.rate_shares, lineage.cumulative_classes
-    selection = Selection(accept, zones, rate, classes[0], classes[1], lineage.indel_share)
+    selection = Selection(accept, zones, rate, lineage.classes)
     made = lineage.counts[lineage.node, SUBSTITUTION, ACCEPTED]
     return lineage.bases[: lineage.size], selection, made, lineage.neutral_substitutions
 
@@ -216,9 +201,5 @@ def history(lineage: Lineage) -> tuple[Ints, Ints32, Bytes, Ints32]:
     base_id = np.uint32(0)
     for column in range(len(ordered)):
         ordered[column], base_id = base_id, np.uint32(next_column[base_id])
-    return (
-        lineage.counts,
-        lineage.log[: lineage.log_size].reshape(-1, 3),
-        lineage.log_letters[: lineage.log_letters_size],
-        ordered,
-    )
+    log = lineage.log[: lineage.log_size].reshape(-1, 3)
+    return lineage.counts, log, lineage.log_letters[: lineage.log_letters_size], ordered

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from ..accelerate import inlined, lean_kernel
 from ..arrays import Bytes, Floats32, Ints32
 from ..bases import UNKNOWN
+from ..constraints import RateClasses
 from ..events import INSERTION, KIND, LENGTH, POSITION, SUBSTITUTION
 from ..streams import Stream, uniform
 
@@ -30,7 +31,7 @@ class Tracks(NamedTuple):
 @lean_kernel
 def judge(
     tracks: Tracks,
-    indel_share: float,
+    classes: RateClasses,
     events: Ints32,
     mutations: Ints32,
     share: float,
@@ -61,7 +62,7 @@ def judge(
         arises, accept = share, 1.0
         if selective:
             substitutions, accept = sums[event, _SUBSTITUTIONS], sums[event, _ACCEPT]
-            arises *= sums[event, _RATES] / substitutions if substitutions else indel_share
+            arises *= sums[event, _RATES] / substitutions if substitutions else 1 / classes.top_rate
         draw = uniform(stream)
         verdicts[event] = NEVER_AROSE if draw >= arises else REFUSED * (draw >= arises * accept)
 

@@ -6,14 +6,15 @@ import numpy as np
 
 from ..accelerate import kernel
 from ..alignment import AlignedSegment
-from ..arrays import Bytes, Floats, Ints32
+from ..arrays import Bytes, Ints32
 from ..bases import decode, encode
-from ..constraints import ConstraintTracks
+from ..constraints import ConstraintTracks, RateClasses
 from ..events import DELETION, INSERTION, SUBSTITUTION, EventCounts
 from ..models.interface import MutationModel
 from ..spool import Ragged
 from ..stopping import Stop, check_stop, watching
 from ..streams import new_stream, stream_key
+from ..tree import Tree
 from .lineage import (
     PADDING,
     Lineage,
@@ -44,14 +45,12 @@ class Segment:
 class Walk:
     """All that the segments of a simulation share. Lists have one entry a node, in pre-order."""
 
-    parents: tuple[int, ...]
-    last_children: list[int]  # -1 for a tip
+    tree: Tree
     models: list[MutationModel]
     amounts: list[float]
     rows: tuple[int, ...]
     aligned_rows: int  # how many of the first rows have columns
-    rates: Floats
-    rate_class_shares: Floats
+    classes: RateClasses
     log_events: bool
     seed: int
 
@@ -62,13 +61,12 @@ class Walk:
     def _run_one(self, segment: Segment) -> AlignedSegment:
         place = (self.seed, segment.replicate, segment.contig, segment.start)
         lineage, key = self._start(segment, place), stream_key("edges", *place)
-        kept = set(self.rows)
-        cores = {}
+        kept, children, cores = set(self.rows), self.tree.children, {}
         forks: dict[int, tuple[Bytes, Ints32, int, int]] = {}
-        for node, parent in enumerate(self.parents):
+        for node, parent in enumerate(self.tree.parents):
             if parent != node - 1:
                 restore(lineage, *forks[parent])
-                if self.last_children[parent] == node:
+                if children[parent][-1] == node:
                     del forks[parent]
             if self.amounts[node] > 0:
                 check_stop()
@@ -76,18 +74,17 @@ class Walk:
                 self.models[node].evolve(lineage, self.amounts[node])
             if node in kept:
                 cores[node] = _core(lineage)
-            if self.last_children[node] > node + 1:
+            if len(children[node]) > 1:
                 forks[node] = snapshot(lineage)
         return self._align(segment, lineage, [cores[node] for node in self.rows])
 
     def _start(self, segment: Segment, place: tuple[int, ...]) -> Lineage:
         stream = new_stream("root", *place)
         bases = encode(padded(segment.letters), stream)
-        classes = self.rates, self.rate_class_shares
-        selection = new_selection(len(bases), *segment.tracks, *classes, stream)
+        selection = new_selection(len(bases), segment.tracks, self.classes, stream)
         core_start = PADDING + segment.left_margin
         core_stop = core_start + segment.stop - segment.start
-        nodes = len(self.parents)
+        nodes = len(self.tree)
         return new_lineage(bases, core_start, core_stop, selection, nodes, self.log_events, stream)
 
     def _align(
@@ -99,15 +96,13 @@ class Walk:
         bases = counts.accepted_bases
         lengths = [segment.stop - segment.start]
         growth = (bases[1:, INSERTION] - bases[1:, DELETION]).tolist()
-        for parent, change in zip(self.parents[1:], growth, strict=True):
+        for parent, change in zip(self.tree.parents[1:], growth, strict=True):
             lengths.append(lengths[parent] + change)
         logged = np.zeros((2, len(lengths) + 1), np.int64)
         if self.log_events:  # a substitution has an old letter and a new one
             sizes = counts.accepted.sum(axis=1), bases.sum(axis=1) + bases[:, SUBSTITUTION]
             logged[:, 1:] = np.cumsum(sizes, axis=1)
         return AlignedSegment(
-            replicate=segment.replicate,
-            contig=segment.contig,
             root_start=segment.start,
             root_stop=segment.stop,
             row_count=self.aligned_rows,
