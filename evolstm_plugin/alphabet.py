@@ -9,17 +9,10 @@ PAPER_SYMBOLS = 86
 LONG_INSERTION = 86
 SYMBOLS = 87
 
-LONGEST_INDEL = 100
+INDEL_CAP = 100  # no longer indel is learned or drawn
 
+#: A site's fate, FATES[base, symbol], is all that a decoder remembers of it.
 KEPT, SUBSTITUTED, DELETED, INSERTED = range(4)
-
-
-def _fates() -> np.ndarray[tuple[int, int], np.dtype[np.uint8]]:
-    fates = np.full((4, SYMBOLS), INSERTED, np.uint8)
-    fates[:, :4] = np.where(np.eye(4), KEPT, SUBSTITUTED)
-    fates[:, GAP], fates[:, DUMMY] = DELETED, KEPT
-    return fates
-
-
-#: FATES[base, symbol] is how a decoder remembers a site.
-FATES = _fates()
+FATES = np.full((4, SYMBOLS), INSERTED, np.uint8)
+FATES[:, :4] = np.where(np.eye(4), KEPT, SUBSTITUTED)
+FATES[:, GAP], FATES[:, DUMMY] = DELETED, KEPT

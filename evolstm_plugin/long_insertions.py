@@ -14,15 +14,15 @@ from tree_sim.arrays import Bytes, Floats, Ints
 from tree_sim.bases import BASE_BITS, UNKNOWN
 from tree_sim.streams import Stream, choose, uniform
 
-from .alphabet import LONGEST_INDEL
+from .alphabet import INDEL_CAP
 from .data.pairs import Sites
-from .slippage import slide
+from .placements import other_placements
 
 SHORTEST = 3
 NEW, COPY = range(2)
 _TAIL_START = 10
-_MOST_SLIDE = 12
-_NO_ROOM = _MOST_SLIDE + 1  # the class of a copy that would reach an unknown base
+_MOST_PLACEMENTS = 12
+_NO_ROOM = _MOST_PLACEMENTS + 1  # the class of a copy that would reach an unknown base
 _MOST_FITTED = 50_000
 
 
@@ -30,7 +30,7 @@ class InsertionModel(NamedTuple):
     """Proposes each copy as if in the most favourable repeat, and then thins."""
 
     cumulative_proposals: Floats  # item 2 * length + source
-    copy_chances: Floats  # by how far the copy could slide
+    copy_chances: Floats  # by how many other placements the copy has
     cumulative_background: Floats  # new bases follow the background's Markov chain
 
 
@@ -78,12 +78,12 @@ def _repeat_class(bases: Bytes, site: int, length: int) -> int:
     for size in range(1, length + 1):  # outwards, so as never to read past the padding
         if bases[site + (1 - (size + 1) // 2 if size % 2 else size // 2)] & UNKNOWN:
             return _NO_ROOM
-    return slide(bases, site + 1 + length // 2 - length, length, _MOST_SLIDE)
+    return other_placements(bases, site + 1 + length // 2 - length, length, _MOST_PLACEMENTS)
 
 
 @kernel
 def _repeat_classes(bases: Bytes, site: int) -> Bytes:
-    classes = np.empty(LONGEST_INDEL + 1, np.uint8)
+    classes = np.empty(INDEL_CAP + 1, np.uint8)
     for length in range(len(classes)):
         classes[length] = _repeat_class(bases, site, length)
     return classes
@@ -91,7 +91,7 @@ def _repeat_classes(bases: Bytes, site: int) -> Bytes:
 
 @kernel
 def are_copies(bases: Bytes, sites: Ints, offsets: Ints, inserted: Bytes) -> Bytes:
-    """Whether each insertion duplicates a stretch that touches its site."""
+    """Whether each insertion duplicates bases that touch its site."""
     copies = np.zeros(len(sites), np.uint8)
     for index, site in enumerate(sites):
         length = offsets[index + 1] - offsets[index]
@@ -109,7 +109,7 @@ def are_copies(bases: Bytes, sites: Ints, offsets: Ints, inserted: Bytes) -> Byt
 
 def fit_long_insertions(chunks: Iterable[Sites]) -> tuple[Floats, Floats]:
     """The weights and repeat factors, by iterative scaling to the smoothed observed counts."""
-    observed = np.zeros((2, LONGEST_INDEL + 1))
+    observed = np.zeros((2, INDEL_CAP + 1))
     observed_classes = np.zeros(_NO_ROOM + 1)
     classes: list[Bytes] = []
     for sites in chunks:
@@ -117,7 +117,7 @@ def fit_long_insertions(chunks: Iterable[Sites]) -> tuple[Floats, Floats]:
         bases = sites.stored_bases()
         found = zip(long.sites, np.diff(long.offsets), are_copies(sites.bases, *long), strict=True)
         for site, length, source in found:
-            if sites.usable[site] and length <= LONGEST_INDEL and len(classes) < _MOST_FITTED:
+            if sites.usable[site] and length <= INDEL_CAP and len(classes) < _MOST_FITTED:
                 classes.append(_repeat_classes(bases, site))
                 observed[source, length] += 1
                 observed_classes[classes[-1][length]] += source == COPY

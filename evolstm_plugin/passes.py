@@ -9,7 +9,7 @@ from tree_sim.compiled import Lineage, commit_mutations, current_bases, random_s
 from tree_sim.events import DELETION, INSERTION, KIND, LENGTH, POSITION, SUBSTITUTION
 from tree_sim.streams import Stream, uniform
 
-from .alphabet import FIRST_WITH_ONE, FIRST_WITH_TWO, GAP, LONG_INSERTION, LONGEST_INDEL
+from .alphabet import FIRST_WITH_ONE, FIRST_WITH_TWO, GAP, INDEL_CAP, LONG_INSERTION
 from .long_insertions import InsertionModel, draw_long_insertion
 
 
@@ -32,7 +32,7 @@ def commit_pass(
     long_count = 0
     for symbol in symbols:
         long_count += symbol == LONG_INSERTION
-    new_bases = np.empty(3 * len(sites) + LONGEST_INDEL * long_count, np.uint8)
+    new_bases = np.empty(3 * len(sites) + INDEL_CAP * long_count, np.uint8)
     bases, stream = current_bases(lineage), random_stream(lineage)
     changes, proposal = (sites, symbols, chances_alone), (events, new_bases, mutations)
     count = _fill_events(bases, changes, insertions, stream, proposal)

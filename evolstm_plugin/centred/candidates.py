@@ -1,4 +1,4 @@
-"""Pick each site with the probability that bounds its change, looking at four sites at a time."""
+"""Step 1 of the sampler: pick each site at its bound, looking at four sites at a time."""
 
 from typing import NamedTuple
 
@@ -8,7 +8,7 @@ from tree_sim.accelerate import kernel, lean_kernel
 from tree_sim.arrays import Bytes, Ints32
 from tree_sim.streams import STRIDE, Stream, random_bits, scramble
 
-from .packed import CENTRE_MASK, Words, bases_from
+from .packed import CENTRE_MASK, Packed, bases_from
 from .tables import BOUND_RADIUS
 
 _GROUP = 4  # sites; the bases of one packed byte
@@ -38,24 +38,24 @@ def with_group_bounds(sites: Bytes) -> Bounds:
 
 
 @kernel
-def draw_candidates(bounds: Bounds, words: Words, stream: Stream) -> Ints32:
-    noise = np.empty(len(words) // 2 + 1, np.uint64)
+def draw_candidates(bounds: Bounds, packed: Packed, stream: Stream) -> Ints32:
+    noise = np.empty(len(packed) // 2 + 1, np.uint64)
     counter = stream[0]
     for index in range(len(noise)):
         counter += STRIDE
         noise[index] = scramble(counter)
     stream[0] = counter
-    groups = np.empty(4 * len(words), np.int32)
-    count = _pick_groups(bounds.groups, words, noise.view(np.uint8), groups)
+    groups = np.empty(4 * len(packed), np.int32)
+    count = _pick_groups(bounds.groups, packed, noise.view(np.uint8), groups)
     candidates = np.empty(_GROUP * count + 1, np.int32)
-    return candidates[: _pick_sites(bounds, words, groups[:count], stream, candidates)]
+    return candidates[: _pick_sites(bounds, packed, groups[:count], stream, candidates)]
 
 
 @lean_kernel
-def _pick_groups(bounds: Bytes, words: Words, draws: Bytes, groups: Ints32) -> int:
+def _pick_groups(bounds: Bytes, packed: Packed, draws: Bytes, groups: Ints32) -> int:
     count = np.uint64(0)
-    for word in range(1, len(words) - 2):  # the others lie in the padding
-        pair = bases_from(words, 16 * word)
+    for word in range(1, len(packed) - 2):  # the others lie in the padding
+        pair = bases_from(packed, 16 * word)
         for offset in range(4):
             group = np.uint64(4 * word + offset)
             groups[count] = group
@@ -64,12 +64,14 @@ def _pick_groups(bounds: Bytes, words: Words, draws: Bytes, groups: Ints32) -> i
 
 
 @lean_kernel
-def _pick_sites(bounds: Bounds, words: Words, groups: Ints32, stream: Stream, sites: Ints32) -> int:
+def _pick_sites(
+    bounds: Bounds, packed: Packed, groups: Ints32, stream: Stream, sites: Ints32
+) -> int:
     """A draw below the group's bound finds its first candidate, if any. Later ones draw anew."""
     count = np.uint64(0)
     for group in groups:
         first_site = _GROUP * group + 2
-        bases = bases_from(words, first_site - BOUND_RADIUS)
+        bases = bases_from(packed, first_site - BOUND_RADIUS)
         bits = np.int64(random_bits(stream))
         # In units of 2**-32: one less the draw, and the chance of no candidate so far.
         rest = 2**32 - ((bits & 0xFFFFFFFF) * (bounds.groups[bases >> 4 & 0xFFFF] + 1) >> 8)

@@ -1,13 +1,12 @@
-"""What follows each site that starts an event.
+"""Steps 3 and 4 of the sampler: what happens at each start, and at the sites that follow it.
 
-A cluster runs from such a site until seven sites in a row are kept. Within it the probabilities
-differ from the quiet ones, so its sites get fresh draws, and any start that lies inside an
-earlier cluster is dropped. Clusters depend on nothing but the parent sequence: they advance side
+A cluster runs from a start until seven sites in a row are kept. Within it the history matters, so
+its sites get fresh draws. Clusters depend on nothing but the parent sequence: they advance side
 by side, one evaluation of the network a round, which keeps the processor's pipeline full.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,170 +21,137 @@ from ..alphabet import (
     FIRST_WITH_ONE,
     FIRST_WITH_TWO,
     GAP,
+    INDEL_CAP,
+    KEPT,
     LONG_INSERTION,
-    LONGEST_INDEL,
 )
-from .features import GAP_OUTCOME, slip_state
-from .forward import (
-    AHEAD,
-    LATEST_FATE,
-    Scratch,
-    base_at,
-    clustered,
-    fetch_rows,
-    letter_probabilities,
-    new_scratch,
-    outcome_logits,
-    quiet_logit,
-)
-from .lanes import LANES, exp, load, pick, splat
-from .packed import Words, bound_of, window_at
+from . import outputs
+from .features import GAP_OUTCOME, deletion_state, latest_fate, with_fate
+from .packed import Packed, base_at, bound_of, window_at
+from .simd import LANES, exp, load, pick, splat
 from .tables import Tables
 
 _BOUND_ODDS = np.append(np.arange(1, 256) / np.arange(255, 0, -1), 1e30)
 # Added to logits, row n rules out outcome n. The last row rules out none.
 _RULED_OUT = (-1e4 * np.eye(LANES + 1, LANES)).astype(np.float32)
 
-# A change is three numbers in a row: its site, its symbol and where the cluster's next one is.
-_SYMBOL, _NEXT, _CHANGE = 1, 2, 3
-_LAST = -1
+Record = Any  # of one of the two types below
+Records = Any  # an array of them
+_CLUSTER = np.dtype(
+    [
+        ("start", np.int32),
+        ("site", np.int32),  # whose outcome is to be drawn; in the end, the first past the cluster
+        ("history", np.int32),
+        ("deleted", np.int32),  # how many bases in a row, just before the site
+        ("outcome", np.int32),
+        ("changes", np.int32),  # how many so far
+        ("slot", np.int32),  # where its next change goes in the result
+    ]
+)
+_CHANGE = np.dtype([("cluster", np.int32), ("site", np.int32), ("symbol", np.int32)])
+_DROPPED = -1
 
 
-class _Open(NamedTuple):
-    """The clusters that have not ended, each at the site whose outcome is to be drawn."""
+class Pass(NamedTuple):
+    """What every step of one pass works with."""
 
-    clusters: Ints32
-    sites: Ints32
-    histories: Ints32
-    deleted: Ints32
-    latest: Ints32  # where the cluster's latest change is
-    outcomes: Ints32
+    tables: Tables
+    bounds: Bytes
+    bases: Bytes
+    packed: Packed  # the same bases
+    stream: Stream
+    scratch: outputs.Scratch
 
 
 @kernel
-def draw_clusters(
-    tables: Tables, bounds: Bytes, bases: Bytes, words: Words, starts: Ints32, stream: Stream
-) -> tuple[Ints32, Bytes]:
+def draw_clusters(pass_: Pass, starts: Ints32) -> tuple[Ints32, Bytes]:
     """The changed sites, in order, and their symbols."""
-    state = np.zeros((6, len(starts)), np.int32)
-    open_ = _Open(state[0], state[1], state[2], state[3], state[4], state[5])
+    clusters: Records = np.zeros(len(starts), _CLUSTER)
+    running = np.empty(len(starts), np.int32)  # the clusters that have not ended
     count = 0
     for site in starts:
-        open_.clusters[count], open_.sites[count], open_.latest[count] = (
-            count,
-            site,
-            _CHANGE * count,
-        )
-        count += bases[site] & UNKNOWN == 0
-    ends = np.empty(count, np.int32)
-    changes, size = np.empty(3 * _CHANGE * count, np.int32), 0
-    scratch = new_scratch(tables)
+        clusters[count].start = clusters[count].site = site
+        running[count] = count
+        count += pass_.bases[site] & UNKNOWN == 0
+    clusters = clusters[:count]
+    changes, logged = np.empty(3 * count, _CHANGE), 0
     while count:
-        changes = with_room(changes, size + _CHANGE * count)
-        _draw_outcomes(tables, bases, words, open_, count, scratch, stream)
-        count, size = _advance(
-            tables, bounds, bases, words, open_, count, changes, size, ends, scratch, stream
-        )
-    sites, symbols = np.empty(size // _CHANGE, np.int32), np.empty(size // _CHANGE, np.uint8)
-    count = _merge(changes, ends, sites, symbols)
-    return sites[:count], symbols[:count]
+        changes = with_room(changes, logged + count)
+        _draw_outcomes(pass_, clusters, running[:count])
+        count, logged = _advance(pass_, clusters, running[:count], changes, logged)
+    sites, symbols = np.empty(logged, np.int32), np.empty(logged, np.uint8)
+    kept = _drop_overlaps(clusters, changes[:logged], sites, symbols)
+    return sites[:kept], symbols[:kept]
 
 
 @lean_kernel
-def _draw_outcomes(
-    tables: Tables,
-    bases: Bytes,
-    words: Words,
-    open_: _Open,
-    count: int,
-    scratch: Scratch,
-    stream: Stream,
-) -> None:
-    for index in range(count):
-        fetch_rows(tables, window_at(words, open_.sites[min(index + AHEAD, count - 1)]))
-        site, history, deleted = open_.sites[index], open_.histories[index], open_.deleted[index]
-        window = window_at(words, site)
+def _draw_outcomes(pass_: Pass, clusters: Records, running: Ints32) -> None:
+    tables, packed = pass_.tables, pass_.packed
+    for index in range(len(running)):
+        later = clusters[running[min(index + outputs.FETCHED_AHEAD, len(running) - 1)]]
+        outputs.fetch_rows(tables, window_at(packed, later.site))
+        cluster = clusters[running[index]]
+        window = window_at(packed, cluster.site)
         # After a kept site, the cluster stops here only because this site is known to change.
-        ruled_out = LANES if history >> LATEST_FATE else base_at(window, 0)
-        ruled_out = GAP_OUTCOME if deleted == LONGEST_INDEL else ruled_out
-        slip = slip_state(bases, site, deleted, tables.radius)
-        logits = outcome_logits(tables, window, history, slip, scratch.hidden)
+        ruled_out = base_at(window, 0) if latest_fate(cluster.history) == KEPT else LANES
+        ruled_out = GAP_OUTCOME if cluster.deleted == INDEL_CAP else ruled_out
+        state = deletion_state(pass_.bases, cluster.site, cluster.deleted, tables.radius)
+        logits = outputs.outcome_logits(
+            tables, window, cluster.history, state, pass_.scratch.hidden
+        )
         weights = exp(logits + load(_RULED_OUT, ruled_out * LANES))
-        open_.outcomes[index] = pick(weights, splat(uniform(stream)))
+        cluster.outcome = pick(weights, splat(uniform(pass_.stream)))
 
 
 @lean_kernel
 def _advance(
-    tables: Tables,
-    bounds: Bytes,
-    bases: Bytes,
-    words: Words,
-    open_: _Open,
-    count: int,
-    changes: Ints32,
-    size: int,
-    ends: Ints32,
-    scratch: Scratch,
-    stream: Stream,
+    pass_: Pass, clusters: Records, running: Ints32, changes: Records, logged: int
 ) -> tuple[int, int]:
-    """Record the outcomes and move each cluster on. Returns the new count and size."""
-    still_open = 0
-    for index in range(count):
-        site, history, deleted = open_.sites[index], open_.histories[index], open_.deleted[index]
-        symbol, latest = int(open_.outcomes[index]), open_.latest[index]
-        window = window_at(words, site)
-        if symbol >= GAP_OUTCOME:
-            symbol = GAP if symbol == GAP_OUTCOME else LONG_INSERTION
-        elif symbol >= FIRST_WITH_ONE:
-            slip = slip_state(bases, site, deleted, tables.radius)
-            outcome_logits(tables, window, history, slip, scratch.hidden)
-            letter_probabilities(tables.letters, tables.radius, window, scratch)
-            symbol = _short_insertion(symbol, scratch, stream)
-        fate = FATES[base_at(window, 0), symbol]
-        if fate:
-            changes[latest + _NEXT] = size
-            changes[size], changes[size + _SYMBOL], changes[size + _NEXT] = site, symbol, _LAST
-            latest, size = size, size + _CHANGE
-        history, site = history >> 2 | fate << LATEST_FATE, site + 1
-        deleted = deleted + 1 if fate == DELETED else 0
-        while history and (
-            bases[site] & UNKNOWN
-            or not (
-                history >> LATEST_FATE or _changes(tables, bounds, words, site, history, stream)
-            )
-        ):
-            history, site, deleted = history >> 2, site + 1, 0
-        ends[open_.clusters[index]] = site
-        open_.clusters[still_open], open_.latest[still_open] = open_.clusters[index], latest
-        open_.sites[still_open], open_.histories[still_open] = site, history
-        open_.deleted[still_open] = deleted
-        still_open += history != 0
-    return still_open, size
+    """Log each cluster's change, and move it on to the next site that needs an outcome.
+
+    Returns how many clusters are still running, and how many changes are now logged.
+    """
+    still_running = 0
+    for number in running:
+        cluster = clusters[number]
+        symbol = _draw_symbol(pass_, cluster)
+        fate = FATES[base_at(window_at(pass_.packed, cluster.site), 0), symbol]
+        if fate != KEPT:
+            change = changes[logged]
+            change.cluster, change.site, change.symbol = number, cluster.site, symbol
+            cluster.changes += 1
+            logged += 1
+        site, history = cluster.site + 1, with_fate(cluster.history, fate)
+        deleted = cluster.deleted + 1 if fate == DELETED else 0
+        while history and not _needs_outcome(pass_, site, history):
+            site, history, deleted = site + 1, with_fate(history, KEPT), 0
+        cluster.site, cluster.history, cluster.deleted = site, history, deleted
+        running[still_running] = number
+        still_running += history != 0
+    return still_running, logged
 
 
 @inlined
-def _changes(
-    tables: Tables, bounds: Bytes, words: Words, site: int, history: int, stream: Stream
-) -> bool:
-    """Whether a site changes, when the one before it was kept but an earlier one was not."""
-    draw, window = uniform(stream), window_at(words, site)
-    if draw >= clustered(tables, history, _BOUND_ODDS[bound_of(bounds, window)]):
-        return False
-    odds = clustered(tables, history, math.exp(quiet_logit(tables, window)))
-    return draw * (1 + odds) < odds
-
-
-@inlined
-def _short_insertion(outcome: int, scratch: Scratch, stream: Stream) -> int:
-    inserted, base = divmod(outcome, 4)
+def _draw_symbol(pass_: Pass, cluster: Record) -> int:
+    """The symbol of the cluster's outcome. Only a short insertion has letters left to draw."""
+    if cluster.outcome >= GAP_OUTCOME:
+        return GAP if cluster.outcome == GAP_OUTCOME else LONG_INSERTION
+    inserted, base = cluster.outcome >> 2, int(cluster.outcome & 3)
+    if not inserted:
+        return base
+    tables, scratch, stream = pass_.tables, pass_.scratch, pass_.stream
+    window = window_at(pass_.packed, cluster.site)
+    state = deletion_state(pass_.bases, cluster.site, cluster.deleted, tables.radius)
+    outputs.outcome_logits(tables, window, cluster.history, state, scratch.hidden)
+    outputs.letter_probabilities(tables.letters, tables.radius, window, scratch)
     if inserted == 1:
-        return FIRST_WITH_ONE + 4 * base + _letter(scratch.letters[0], stream)
-    first = _letter(scratch.letters[1], stream)
-    return FIRST_WITH_TWO + 16 * base + 4 * first + _letter(scratch.letters[2], stream)
+        return FIRST_WITH_ONE + 4 * base + _draw_letter(scratch.letters[0], stream)
+    first = _draw_letter(scratch.letters[1], stream)
+    return FIRST_WITH_TWO + 16 * base + 4 * first + _draw_letter(scratch.letters[2], stream)
 
 
 @inlined
-def _letter(probabilities: Floats32, stream: Stream) -> int:
+def _draw_letter(probabilities: Floats32, stream: Stream) -> int:
     draw, letter = uniform(stream), 0
     for base in range(3):
         draw -= probabilities[base]
@@ -193,16 +159,33 @@ def _letter(probabilities: Floats32, stream: Stream) -> int:
     return letter
 
 
+@inlined
+def _needs_outcome(pass_: Pass, site: int, history: int) -> bool:
+    """Right after a change, any known site does. After a kept one, draw whether it changes."""
+    if pass_.bases[site] & UNKNOWN:
+        return False
+    if latest_fate(history) != KEPT:
+        return True
+    tables, draw, window = pass_.tables, uniform(pass_.stream), window_at(pass_.packed, site)
+    if draw >= outputs.odds_in_cluster(
+        tables, history, _BOUND_ODDS[bound_of(pass_.bounds, window)]
+    ):
+        return False
+    odds = outputs.odds_in_cluster(tables, history, math.exp(outputs.context_logit(tables, window)))
+    return draw * (1 + odds) < odds
+
+
 @lean_kernel
-def _merge(changes: Ints32, ends: Ints32, sites: Ints32, symbols: Bytes) -> int:
-    """Each cluster's first change was recorded in the first round, so those are in order."""
-    count = free = 0
-    for cluster in range(len(ends)):
-        change = _CHANGE * cluster
-        if changes[change] < free:
-            continue
-        free = ends[cluster]
-        while change != _LAST:
-            sites[count], symbols[count] = changes[change], changes[change + _SYMBOL]
-            change, count = changes[change + _NEXT], count + 1
-    return count
+def _drop_overlaps(clusters: Records, changes: Records, sites: Ints32, symbols: Bytes) -> int:
+    """Write the changes in order, except those of a cluster that starts inside a kept one."""
+    kept = end = 0
+    for cluster in clusters:
+        cluster.slot = _DROPPED
+        if cluster.start >= end:
+            cluster.slot, kept, end = kept, kept + cluster.changes, cluster.site
+    for change in changes:
+        cluster = clusters[change.cluster]
+        if cluster.slot != _DROPPED:
+            sites[cluster.slot], symbols[cluster.slot] = change.site, change.symbol
+            cluster.slot += 1
+    return kept

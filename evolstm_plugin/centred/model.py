@@ -9,7 +9,7 @@ from tree_sim.stopping import in_parts
 from ..archive import Arrays, fingerprint
 from ..data.pairs import Sites
 from ..learned import Card, LearnedModel
-from . import forward, sampler
+from . import outputs, sampler
 from .candidates import Bounds, with_group_bounds
 from .tables import Tables, build_tables
 
@@ -42,4 +42,4 @@ class CentredModel(LearnedModel):
             sampler.evolve(lineage, *self.prepared(), self.insertions, float(passes))
 
     def probabilities(self, sites: Sites, chosen: Ints) -> Floats32:
-        return forward.probabilities(self.prepared()[0], sites.bases, sites.fates, chosen)
+        return outputs.probabilities(self.prepared()[0], sites.bases, sites.fates, chosen)

@@ -1,4 +1,7 @@
-"""A sequence at two bits a base, from which any site's window is one shift away."""
+"""A sequence at two bits a base, from which any site's window is one shift away.
+
+In kernels, a window is one number: the 15 bases around a site, two bits each, the leftmost lowest.
+"""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,14 +12,14 @@ from tree_sim.arrays import Bytes
 from .features import WIDEST_RADIUS
 from .tables import BOUND_RADIUS
 
-Words = NDArray[np.uint32]
+Packed = NDArray[np.uint32]
 
 WORD = 16  # bases
 CENTRE_MASK = 4 ** (2 * BOUND_RADIUS + 1) - 1
 
 
 @kernel
-def pack(bases: Bytes) -> Words:
+def pack(bases: Bytes) -> Packed:
     count = len(bases) // WORD  # what is left over lies in the padding
     fours = bases[: count * WORD].view(np.uint32)
     packed = np.zeros(4 * (count + 1), np.uint8)
@@ -28,16 +31,30 @@ def pack(bases: Bytes) -> Words:
 
 
 @inlined
-def bases_from(words: Words, start: int) -> int:
+def bases_from(packed: Packed, start: int) -> int:
     """At least 16 packed bases."""
     word = np.uint64(start // WORD)
-    pair = np.int64(words[word]) | np.int64(words[word + np.uint64(1)]) << 32
+    pair = np.int64(packed[word]) | np.int64(packed[word + np.uint64(1)]) << 32
     return int(pair >> 2 * (start % WORD))
 
 
 @inlined
-def window_at(words: Words, site: int) -> int:
-    return bases_from(words, site - WIDEST_RADIUS)
+def window_at(packed: Packed, site: int) -> int:
+    return bases_from(packed, site - WIDEST_RADIUS)
+
+
+@inlined
+def read_window(bases: Bytes, site: int) -> int:
+    """The same from bases that are not packed."""
+    window = 0
+    for offset in range(2 * WIDEST_RADIUS + 1):
+        window |= (bases[site - WIDEST_RADIUS + offset] & 3) << 2 * offset
+    return window
+
+
+@inlined
+def base_at(window: int, offset: int) -> int:
+    return window >> 2 * (WIDEST_RADIUS + offset) & 3
 
 
 @inlined

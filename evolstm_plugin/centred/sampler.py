@@ -1,7 +1,13 @@
 """Draw one pass from exactly the network's distribution, evaluating it at few sites.
 
-As if no site followed an event, a stream of candidates is thinned down to the sites that change:
-by a table of true bounds, then by the network. What follows each of them is in clusters.py.
+The specification is tests/plain_sampler.py: read it first. At every site it asks the network (A),
+draws whether the site changes (B) and what it becomes (C), and remembers its fate (D). Here:
+
+1. `draw_candidates` picks each site at a bound on its probability of changing, without the network.
+2. `_thin` asks the network at those, and keeps the starts. Steps 1 and 2 are A and B for all
+   sites at once, as if none had a change in its history.
+3. `draw_clusters` does C and D at each start, and then A to D until the history is empty again.
+4. It drops each cluster that starts inside an earlier one, where that history was not empty.
 """
 
 import numpy as np
@@ -15,20 +21,11 @@ from ..alphabet import DELETED, FATES, INSERTED, SUBSTITUTED
 from ..long_insertions import InsertionModel
 from ..passes import commit_pass
 from .candidates import Bounds, draw_candidates
-from .clusters import draw_clusters
-from .features import GAP_OUTCOME, HISTORY, OUTCOMES, slip_state
-from .forward import (
-    AHEAD,
-    LATEST_FATE,
-    base_at,
-    fetch_rows,
-    new_scratch,
-    outcome_probabilities,
-    quiet_logit,
-    read_window,
-)
-from .lanes import LANES, exp, load, store
-from .packed import Words, bound_of, pack, window_at
+from .clusters import Pass, draw_clusters
+from .features import GAP_OUTCOME, HISTORY, OUTCOMES, deletion_state, with_fate
+from .outputs import FETCHED_AHEAD, context_logit, fetch_rows, new_scratch, outcome_probabilities
+from .packed import base_at, bound_of, pack, read_window, window_at
+from .simd import LANES, exp, load, store
 from .tables import Tables
 
 
@@ -39,9 +36,8 @@ def evolve(
     while passes > 0:
         bases = current_bases(lineage)
         sites, symbols = draw_pass(tables, bounds, bases, random_stream(lineage))
-        chances = chances_alone(
-            tables, bases, sites[: len(sites) * thins(lineage, passes)], symbols
-        )
+        weighed = sites if thins(lineage, passes) else sites[:0]
+        chances = chances_alone(tables, bases, weighed, symbols)
         commit_pass(lineage, sites, symbols, chances, insertions, passes)
         passes -= 1
 
@@ -49,29 +45,30 @@ def evolve(
 @kernel
 def draw_pass(tables: Tables, bounds: Bounds, bases: Bytes, stream: Stream) -> tuple[Ints32, Bytes]:
     """The sites that change, in order, and their symbols. `bases` is padded with unknown ones."""
-    words = pack(bases)
-    candidates = draw_candidates(bounds, words, stream)
+    pass_ = Pass(tables, bounds.sites, bases, pack(bases), stream, new_scratch(tables))
+    candidates = draw_candidates(bounds, pass_.packed, stream)
     odds = np.zeros(len(candidates) + LANES, np.float32)
-    starts = candidates[: _thin(tables, bounds, words, candidates, odds, stream)]
-    return draw_clusters(tables, bounds.sites, bases, words, starts, stream)
+    starts = candidates[: _thin(pass_, candidates, odds)]
+    return draw_clusters(pass_, starts)
 
 
 @lean_kernel
-def _thin(
-    tables: Tables, bounds: Bounds, words: Words, candidates: Ints32, odds: Floats32, stream: Stream
-) -> int:
-    """Keep each candidate with its quiet probability of changing, over its chance of being one."""
-    count = len(candidates)
+def _thin(pass_: Pass, candidates: Ints32, odds: Floats32) -> int:
+    """Keep each candidate with its context's probability of changing, over its bound.
+
+    Moves the kept ones to the front, and returns how many they are.
+    """
+    tables, packed, count = pass_.tables, pass_.packed, len(candidates)
     for index in range(count):
-        fetch_rows(tables, window_at(words, candidates[min(index + AHEAD, count - 1)]))
-        odds[index] = quiet_logit(tables, window_at(words, candidates[index]))
+        fetch_rows(tables, window_at(packed, candidates[min(index + FETCHED_AHEAD, count - 1)]))
+        odds[index] = context_logit(tables, window_at(packed, candidates[index]))
     for index in range(0, count, LANES):
         store(odds, index, exp(load(odds, index)))
     kept = 0
     for index in range(count):
         site = candidates[kept] = candidates[index]
-        chance = (bound_of(bounds.sites, window_at(words, site)) + 1) / 256
-        kept += uniform(stream) * chance * (1 + odds[index]) < odds[index]
+        bound = (bound_of(pass_.bounds, window_at(packed, site)) + 1) / 256
+        kept += uniform(pass_.stream) * bound * (1 + odds[index]) < odds[index]
     return kept
 
 
@@ -87,12 +84,13 @@ def chances_alone(tables: Tables, bases: Bytes, sites: Ints32, symbols: Bytes) -
         if deleted and fate == DELETED:
             chances[index] = 0
         elif history:
-            window, slip = read_window(bases, site), slip_state(bases, site, deleted, tables.radius)
+            window = read_window(bases, site)
+            state = deletion_state(bases, site, deleted, tables.radius)
             outcome_probabilities(tables, window, 0, 0, hidden, weights)
             alone = _fate_probability(weights, base_at(window, 0), fate)
-            outcome_probabilities(tables, window, history, slip, hidden, weights)
+            outcome_probabilities(tables, window, history, state, hidden, weights)
             chances[index] = min(alone / _fate_probability(weights, base_at(window, 0), fate), 1)
-        history, previous = history >> 2 | fate << LATEST_FATE, site
+        history, previous = with_fate(history, fate), site
         deleted = deleted + 1 if fate == DELETED else 0
     return chances
 

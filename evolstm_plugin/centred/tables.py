@@ -8,8 +8,9 @@ from tree_sim.accelerate import inlined, kernel
 from tree_sim.arrays import Bytes, Floats32
 
 from ..archive import Arrays
-from .features import GAP_OUTCOME, HISTORY, NUDGE_RADIUS, NUDGE_ROWS, OUTCOMES, WIDEST_RADIUS
-from .lanes import LANES, Lanes, aligned, exp, largest, load, maximum, splat, store
+from . import features
+from .features import FIVE_MER_RADIUS, FIVE_MERS, GAP_OUTCOME, HISTORY, OUTCOMES, WIDEST_RADIUS
+from .simd import LANES, Lanes, aligned, exp, largest, load, maximum, splat, store
 
 SIDE = WIDEST_RADIUS + 1  # the bases that one LSTM reads, the site included
 BOUND_RADIUS = 4
@@ -23,8 +24,8 @@ class Tables(NamedTuple):
     right: Floats32
     decoded: Floats32
     clustering: Floats32  # by history: the factor on the odds of a change, and what is added
-    slip: Floats32
-    stretch: Floats32
+    deletion: Floats32  # by deletion state: its share of the hidden layer
+    deletion_offsets: Floats32  # by deletion state: what is added to the outcomes' logits
     rate: Floats32
     rate_bias: Floats32  # by central 5-mer
     outcome: Floats32
@@ -32,7 +33,7 @@ class Tables(NamedTuple):
     letters: Floats32  # its last row is the bias
     radius: int
     # An item for each 16 hidden units. A tuple's length is compiled in, so loops over them unroll.
-    blocks: tuple[int, ...]
+    unrolled: tuple[int, ...]
 
 
 def build_tables(weights: Arrays, radius: int) -> Tables:
@@ -48,8 +49,8 @@ def build_tables(weights: Arrays, radius: int) -> Tables:
         right=right,
         decoded=aligned(decoded[:, :width]),
         clustering=clustering,
-        slip=aligned(weights["slip.0"]),
-        stretch=stretch_table(weights["stretch.0"]),
+        deletion=aligned(weights[f"{features.DELETION_STATE_LAYER}.0"]),
+        deletion_offsets=offset_table(weights[f"{features.DELETION_OFFSET_LAYER}.0"]),
         rate=aligned(weights["rate.0"][:, 0]),
         rate_bias=_rate_bias(weights),
         outcome=aligned(_padded(weights["outcome.0"], LANES)),
@@ -58,24 +59,24 @@ def build_tables(weights: Arrays, radius: int) -> Tables:
             _padded(np.vstack([weights["letters.0"], weights["letters.1"]]), LETTER_OUTPUTS)
         ),
         radius=radius,
-        blocks=(0,) * (width // LANES),
+        unrolled=(0,) * (width // LANES),
     )
 
 
 def _rate_bias(weights: Arrays) -> Floats32:
-    return np.asarray(weights["rate.1"] + weights["nudge.0"][:, OUTCOMES])
+    return np.asarray(weights["rate.1"] + weights[f"{features.FIVE_MER_LAYER}.0"][:, OUTCOMES])
 
 
 def _outcome_bias(weights: Arrays) -> Floats32:
     by_base = weights["base_bias.0"]
-    nudged = by_base[np.arange(NUDGE_ROWS) >> 2 * NUDGE_RADIUS & 3] + weights["nudge.0"][:, :-1]
+    corrections = weights[f"{features.FIVE_MER_LAYER}.0"][:, :OUTCOMES]
+    by_five_mer = by_base[np.arange(FIVE_MERS) >> 2 * FIVE_MER_RADIUS & 3] + corrections
     unused_lanes = [(0, 0), (0, LANES - OUTCOMES)]
-    return aligned(np.pad(np.vstack([nudged, by_base]), unused_lanes, constant_values=-1e4))
+    return aligned(np.pad(np.vstack([by_five_mer, by_base]), unused_lanes, constant_values=-1e4))
 
 
-def stretch_table(stretch: Floats32) -> Floats32:
-    """Each slip state's addition to the outcomes' logits."""
-    return aligned(stretch * (np.arange(LANES) == GAP_OUTCOME))
+def offset_table(deletion_offsets: Floats32) -> Floats32:
+    return aligned(deletion_offsets * (np.arange(LANES) == GAP_OUTCOME))
 
 
 def _padded(values: Floats32, columns: int) -> Floats32:
@@ -159,9 +160,9 @@ def _lstm_step(
             at = 4 * units * letter + lane
             write = load(gates, lane) + load(inputs, at)
             keep = load(gates, units + lane) + load(inputs, at + units)
-            candidate = load(gates, 2 * units + lane) + load(inputs, at + 2 * units)
+            update = load(gates, 2 * units + lane) + load(inputs, at + 2 * units)
             read = load(gates, 3 * units + lane) + load(inputs, at + 3 * units)
-            cell = _sigmoid(keep) * load(memory, lane) + _sigmoid(write) * _tanh(candidate)
+            cell = _sigmoid(keep) * load(memory, lane) + _sigmoid(write) * _tanh(update)
             store(memories, letter * units + lane, cell)
             store(outputs, letter * units + lane, _sigmoid(read) * _tanh(cell))
 
@@ -200,9 +201,9 @@ def find_bounds(weights: Arrays, radius: int) -> Bytes:
     near, width = 4 ** (BOUND_RADIUS + 1), left.shape[1]
     right = aligned(right.reshape(-1, near, width).transpose(1, 2, 0))
     logits = _highest_logits(left.reshape(near, -1, width), right, weights["rate.0"][:, 0].copy())
-    words = (np.arange(len(logits)) >> 2 * (BOUND_RADIUS - NUDGE_RADIUS)) % NUDGE_ROWS
+    five_mers = (np.arange(len(logits)) >> 2 * (BOUND_RADIUS - FIVE_MER_RADIUS)) % FIVE_MERS
     # The slack covers float32 sums taken in another order.
-    odds = np.exp(logits + _rate_bias(weights)[words] + 1e-3, dtype=np.float64)
+    odds = np.exp(logits + _rate_bias(weights)[five_mers] + 1e-3, dtype=np.float64)
     bounds: Bytes = np.minimum(256 * odds / (1 + odds), 255).astype(np.uint8)
     return bounds
 

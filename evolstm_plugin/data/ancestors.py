@@ -16,14 +16,14 @@ from tree_sim.bases import C, G
 from tree_sim.streams import Stream, uniform
 from tree_sim.tree import Tree
 
-from ..slippage import slide
+from ..placements import other_placements
 from .pairs import ABSENT, MISSING
 
 _ROUNDS = 12
 _FIRST_LENGTH = 0.01
 _PRIOR_EVENTS = 20
 # The odds of an indel in a repeat, per unit of branch length, grow with the repeat's length.
-_GAP_RATE, _GAP_GROWTH, _LONGEST_SLIDE, _LIKELIEST_GAP = 0.05, 1.6, 13, 0.25
+_GAP_RATE, _GAP_GROWTH, _MOST_PLACEMENTS, _LIKELIEST_GAP = 0.05, 1.6, 13, 0.25
 _GAIN_OVER_LOSS = 0.7
 
 
@@ -32,7 +32,7 @@ class _Parameters(NamedTuple):
     rows: Ints  # each node's row of tips, or -1
     # [context, node, from, to]; context = (left is C) + 2 * (right is G). Node 0 has the prior.
     substitutions: Floats
-    gaps: Floats  # [slide, node, from, to]; 0 is absent and 1 is present
+    gaps: Floats  # [other placements, node, from, to]; 0 is absent and 1 is present
 
 
 class AncestorModel:
@@ -65,7 +65,7 @@ class AncestorModel:
         substitutions[:, 0] = counts[:, 0].sum(axis=1, keepdims=True) + 1
         substitutions /= substitutions.sum(axis=3, keepdims=True)
 
-        rates = _GAP_RATE * _GAP_GROWTH ** np.arange(_LONGEST_SLIDE + 1)
+        rates = _GAP_RATE * _GAP_GROWTH ** np.arange(_MOST_PLACEMENTS + 1)
         loss = np.minimum(np.outer(rates, self.lengths), _LIKELIEST_GAP)
         gain = loss * _GAIN_OVER_LOSS
         gaps = np.stack([1 - gain, gain, loss, 1 - loss], axis=-1).reshape(*loss.shape, 2, 2)
@@ -104,8 +104,8 @@ def _draw_ancestors(
         _find_resolved(parents, seen, known, resolved)
         present[:] = 1
         if gapped:
-            room = min(start, width - stop, _LONGEST_SLIDE)
-            repeat = slide(consensus, start, stop - start, room)
+            room = min(start, width - stop, _MOST_PLACEMENTS)
+            repeat = other_placements(consensus, start, stop - start, room)
             _draw_states(parents, seen, model.gaps, repeat, 2, partials, present, stream)
         for column in range(start, stop if known[0] else start):
             for node in range(nodes):

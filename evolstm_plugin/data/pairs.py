@@ -8,7 +8,7 @@ import numpy as np
 
 from tree_sim.accelerate import kernel
 from tree_sim.arrays import Bytes, Flags, Ints
-from tree_sim.bases import BASE_LETTERS, UNKNOWN
+from tree_sim.bases import UNKNOWN
 from tree_sim.streams import Stream, uniform
 
 from ..alphabet import (
@@ -17,9 +17,9 @@ from ..alphabet import (
     FIRST_WITH_ONE,
     FIRST_WITH_TWO,
     GAP,
+    INDEL_CAP,
     KEPT,
     LONG_INSERTION,
-    LONGEST_INDEL,
 )
 
 # A cell of an alignment is a base, 0 to 3, or one of these.
@@ -28,16 +28,8 @@ ABSENT, MISSING = 4, 5
 RESOLVED_FLANK = 15
 _EDGE = 64
 
-
-def _cells_of_letters() -> Bytes:
-    cells = np.full(256, MISSING, np.uint8)
-    for base, letter in enumerate(BASE_LETTERS):
-        cells[[ord(letter), ord(letter.lower())]] = base
-    cells[ord("-")] = ABSENT
-    return cells
-
-
-CELL_OF_LETTER = _cells_of_letters()
+CELL_OF_LETTER = np.full(256, MISSING, np.uint8)
+CELL_OF_LETTER[list(b"ACGT-")] = CELL_OF_LETTER[list(b"acgt-")] = [0, 1, 2, 3, ABSENT]
 _COMPLEMENTS = np.array([3, 2, 1, 0, ABSENT, MISSING], np.uint8)
 
 
@@ -78,7 +70,7 @@ class Sites:
 
     @cached_property
     def fates(self) -> Bytes:
-        return _fates(self.bases, self.symbols)
+        return FATES[self.bases, self.symbols]
 
     @cached_property
     def deleted_before(self) -> Ints:
@@ -133,10 +125,10 @@ def _tidy(ancestor: Bytes, descendant: Bytes) -> tuple[Bytes, Bytes]:
         if above == below == ABSENT:
             continue
         gap_length = gap_length + 1 if ABSENT in (above, below) else 0
-        if gap_length > LONGEST_INDEL:
+        if gap_length > INDEL_CAP:
             while ABSENT in (top[size - 1], bottom[size - 1]):
                 size -= 1
-        if gap_length > LONGEST_INDEL or MISSING in (above, below):
+        if gap_length > INDEL_CAP or MISSING in (above, below):
             if top[size - 1] == MISSING:
                 continue
             above = below = MISSING
@@ -215,11 +207,3 @@ def _far_from_dummies(symbols: Bytes) -> Flags:
         if resolved > 2 * RESOLVED_FLANK:
             usable[site - RESOLVED_FLANK] = True
     return usable
-
-
-@kernel
-def _fates(bases: Bytes, symbols: Bytes) -> Bytes:
-    fates = np.empty(len(bases), np.uint8)
-    for site in range(len(bases)):
-        fates[site] = FATES[bases[site], symbols[site]]
-    return fates

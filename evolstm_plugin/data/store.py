@@ -20,7 +20,7 @@ SPLITS: tuple[Split, ...] = get_args(Split)
 class Chunk(NamedTuple):
     path: Path
     branch: str
-    stretch: int  # chunks of one stretch are its columns on different branches
+    section: int  # chunks of one section are its columns on different branches
 
 
 def tally(sites: Sites) -> Counter[str]:
@@ -42,13 +42,13 @@ class PairStore:
         self._tallies: dict[tuple[Split, str], Counter[str]] = defaultdict(Counter)
 
     def add(self, split: Split, pairs: Mapping[str, Pair]) -> None:
-        """Store one stretch of the alignment, as a pair for each branch."""
+        """Store one section of the alignment, as a pair for each branch."""
         chunks = self._chunks[split]
-        stretch = len(chunks)
+        section = len(chunks)
         for branch, pair in pairs.items():
             counts = tally(pair.encode(new_stream(split, len(chunks))))
             if counts["sites"]:
-                chunks.append(Chunk(self._folder / f"{split}{len(chunks)}.npy", branch, stretch))
+                chunks.append(Chunk(self._folder / f"{split}{len(chunks)}.npy", branch, section))
                 np.save(chunks[-1].path, pair.ancestor | pair.descendant << 4)
                 self._tallies[split, branch].update(counts)
 
@@ -78,10 +78,10 @@ class PairStore:
         for chunk in self.chunks(*splits):
             yield _load(chunk).encode(new_stream("gaps", chunk.path.name))
 
-    def stretches(self, *splits: Split) -> Iterator[list[Sites]]:
-        """The same sites, grouped by the stretch of the alignment that they come from."""
+    def sections(self, *splits: Split) -> Iterator[list[Sites]]:
+        """The same sites, grouped by the section of the alignment that they come from."""
         labelled = zip(self.chunks(*splits), self.sites(*splits), strict=True)
-        for _, group in groupby(labelled, key=lambda item: item[0].stretch):
+        for _, group in groupby(labelled, key=lambda item: item[0].section):
             yield [sites for _, sites in group]
 
     def both_strands(self, split: Split, *labels: object) -> Iterator[tuple[str, Sites]]:

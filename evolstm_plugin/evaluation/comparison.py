@@ -6,7 +6,7 @@ import numpy as np
 
 from tree_sim.arrays import Floats, Ints
 
-from .profile import MUTATIONS, Mutation, Profile, reversed_contexts
+from .profile import CHANGE_TYPES, ChangeType, Profile, reversed_contexts
 
 FIVE_BASE_FLANK = 2
 _FEWEST_FOR_ODDS = 20
@@ -21,21 +21,21 @@ def correlation(first: Floats, second: Floats, weights: Floats | None = None) ->
     return float(spread[0, 1] / math.sqrt(spread[0, 0] * spread[1, 1]))
 
 
-def five_base_correlations(observed: Profile, simulated: Profile) -> dict[Mutation, float]:
+def five_base_correlations(observed: Profile, simulated: Profile) -> dict[ChangeType, float]:
     """Contexts count by how often they occur, since a rare one's rate is mostly noise."""
     return {
-        mutation: correlation(
-            observed.rates(mutation, FIVE_BASE_FLANK),
-            simulated.rates(mutation, FIVE_BASE_FLANK),
-            observed.counts(mutation, FIVE_BASE_FLANK)[1],
+        change: correlation(
+            observed.rates(change, FIVE_BASE_FLANK),
+            simulated.rates(change, FIVE_BASE_FLANK),
+            observed.counts(change, FIVE_BASE_FLANK)[1],
         )
-        for mutation in MUTATIONS
+        for change in CHANGE_TYPES
     }
 
 
-def noise_ceiling(observed: Profile, mutation: Mutation) -> float:
+def noise_ceiling(observed: Profile, change: ChangeType) -> float:
     """The r that the true rates would reach, given the Poisson noise in the observed counts."""
-    events, sites = observed.counts(mutation, FIVE_BASE_FLANK)
+    events, sites = observed.counts(change, FIVE_BASE_FLANK)
     rates, sites = events[sites > 0] / sites[sites > 0], sites[sites > 0]
     variance = np.cov(rates, aweights=sites, ddof=0) if events.any() else 0
     if not variance:
@@ -55,15 +55,15 @@ def total_variation(first: Ints, second: Ints) -> float:
     return float(np.abs(first / first.sum() - second / second.sum()).sum() / 2)
 
 
-def strand_log_odds(profile: Profile, mutation: Mutation, flank: int) -> tuple[Floats, Floats]:
+def strand_log_odds(profile: Profile, change: ChangeType, flank: int) -> tuple[Floats, Floats]:
     """What the outermost pair of bases adds to a rate (log2), and the same on the other strand."""
 
-    def log_odds(mutation: Mutation) -> Floats:
-        events, _ = profile.counts(mutation, flank)
-        rates = np.where(events >= _FEWEST_FOR_ODDS, profile.rates(mutation, flank), np.nan)
-        inner = profile.rates(mutation, flank - 1)[np.newaxis, ..., np.newaxis]
+    def log_odds(change: ChangeType) -> Floats:
+        events, _ = profile.counts(change, flank)
+        rates = np.where(events >= _FEWEST_FOR_ODDS, profile.rates(change, flank), np.nan)
+        inner = profile.rates(change, flank - 1)[np.newaxis, ..., np.newaxis]
         return np.asarray(np.log2(rates / inner))
 
-    return log_odds(mutation).ravel(), reversed_contexts(
-        log_odds(mutation.reverse_complement())
+    return log_odds(change).ravel(), reversed_contexts(
+        log_odds(change.reverse_complement())
     ).ravel()

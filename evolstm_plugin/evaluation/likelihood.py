@@ -16,7 +16,7 @@ from ..learned import SITES_AT_ONCE, LearnedModel
 #: The symbols' weights at the chosen sites, given the true symbols before each.
 Predictor = Callable[[Sites, Ints], Floats32]
 
-BLOCKS_PER_STRETCH = 8  # a block is about 32 kb of the genome, on all branches
+BLOCKS_PER_SECTION = 8  # a block is about 32 kb of the genome, on all branches
 _RESAMPLINGS = 2000
 
 
@@ -34,7 +34,7 @@ class BlockLosses(NamedTuple):
 
 
 def block_of(positions: Ints, size: int) -> Ints:
-    return positions * BLOCKS_PER_STRETCH // size
+    return positions * BLOCKS_PER_SECTION // size
 
 
 def in_batches(sites: Sites) -> Iterator[Ints]:
@@ -46,18 +46,18 @@ def block_losses(
     model: LearnedModel | Mapping[str, Predictor], store: PairStore, *splits: Split
 ) -> BlockLosses:
     """Over the paper's 86 symbols, for one pass of a model, or for each branch's own predictor."""
-    totals: dict[tuple[str, int], Floats] = defaultdict(lambda: np.zeros((2, BLOCKS_PER_STRETCH)))
+    totals: dict[tuple[str, int], Floats] = defaultdict(lambda: np.zeros((2, BLOCKS_PER_SECTION)))
     for split in splits:
         for chunk, sites in zip(store.chunks(split), store.sites(split), strict=True):
             predict = model[chunk.branch] if isinstance(model, Mapping) else model.probabilities
-            nats, counts = totals[split, chunk.stretch]
+            nats, counts = totals[split, chunk.section]
             for chosen in in_batches(sites):
                 rows = predict(sites, chosen)[:, :PAPER_SYMBOLS]
                 observed = rows[np.arange(len(rows)), sites.symbols[chosen]]
                 logs = np.log(np.maximum(observed / rows.sum(axis=1, dtype=np.float64), 1e-30))
                 blocks = block_of(chosen, len(sites.bases))
-                nats -= np.bincount(blocks, logs, BLOCKS_PER_STRETCH)
-                counts += np.bincount(blocks, minlength=BLOCKS_PER_STRETCH)
+                nats -= np.bincount(blocks, logs, BLOCKS_PER_SECTION)
+                counts += np.bincount(blocks, minlength=BLOCKS_PER_SECTION)
     return BlockLosses(*np.hstack(list(totals.values())))
 
 

@@ -1,4 +1,4 @@
-"""Counts of mutations by context, and of indels by length, in real or simulated pairs."""
+"""Counts of changes by context, and of indels by length, in real or simulated pairs."""
 
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
@@ -9,17 +9,17 @@ from tree_sim.accelerate import kernel
 from tree_sim.arrays import Bytes, Flags, Floats, Ints
 from tree_sim.bases import BASE_LETTERS
 
-from ..alphabet import FIRST_WITH_ONE, FIRST_WITH_TWO, GAP, LONG_INSERTION, LONGEST_INDEL
+from ..alphabet import FIRST_WITH_ONE, FIRST_WITH_TWO, GAP, INDEL_CAP, LONG_INSERTION
 from ..data.pairs import Sites
 from ..long_insertions import are_copies
-from .likelihood import BLOCKS_PER_STRETCH, block_of
+from .likelihood import BLOCKS_PER_SECTION, block_of
 
 RADIUS = 3
 # A context's columns: substitutions to each base, deletion, insertion of each one base, all sites.
 _DELETED, _INSERTED, _SITES = 4, 5, 9
 
 
-class Mutation(NamedTuple):
+class ChangeType(NamedTuple):
     """One of the paper's 20: '-' stands for no base. An insertion's context is around its place."""
 
     old: str
@@ -30,26 +30,26 @@ class Mutation(NamedTuple):
             return f"insert {self.new}" if self.old == "-" else f"delete {self.old}"
         return f"{self.old}→{self.new}"
 
-    def reverse_complement(self) -> "Mutation":
-        return Mutation(*("TGCA-"["ACGT-".index(letter)] for letter in self))
+    def reverse_complement(self) -> "ChangeType":
+        return ChangeType(*("TGCA-"["ACGT-".index(letter)] for letter in self))
 
 
-SUBSTITUTIONS = [Mutation(old, new) for old in BASE_LETTERS for new in BASE_LETTERS if old != new]
-DELETIONS = [Mutation(old, "-") for old in BASE_LETTERS]
-INSERTIONS = [Mutation("-", new) for new in BASE_LETTERS]
-MUTATIONS = SUBSTITUTIONS + DELETIONS + INSERTIONS
+SUBSTITUTIONS = [ChangeType(old, new) for old in BASE_LETTERS for new in BASE_LETTERS if old != new]
+DELETIONS = [ChangeType(old, "-") for old in BASE_LETTERS]
+INSERTIONS = [ChangeType("-", new) for new in BASE_LETTERS]
+CHANGE_TYPES = SUBSTITUTIONS + DELETIONS + INSERTIONS
 
 
 class Profile:
-    def __init__(self, stretches: Iterable[Iterable[Sites]]) -> None:
+    def __init__(self, sections: Iterable[Iterable[Sites]]) -> None:
         contexts = np.zeros((4 ** (2 * RADIUS + 1), _SITES + 1), np.int64)
-        self.insertion_lengths = np.zeros(LONGEST_INDEL + 1, np.int64)
-        self.deletion_lengths = np.zeros(LONGEST_INDEL + 1, np.int64)
+        self.insertion_lengths = np.zeros(INDEL_CAP + 1, np.int64)
+        self.deletion_lengths = np.zeros(INDEL_CAP + 1, np.int64)
         self.long_copies = 0
         blocks = []
-        for stretch in stretches:
-            blocks.append(np.zeros((2, BLOCKS_PER_STRETCH)))
-            for sites in stretch:
+        for section in sections:
+            blocks.append(np.zeros((2, BLOCKS_PER_SECTION)))
+            for sites in section:
                 _count_contexts(sites.bases, sites.symbols, sites.usable, contexts)
                 blocks[-1] += self._count_indels(sites)
         self._contexts = contexts.reshape(*[4] * (2 * RADIUS + 1), -1)
@@ -64,13 +64,13 @@ class Profile:
         growth[long.sites] = np.diff(long.offsets) * (symbols[long.sites] == LONG_INSERTION)
         starts, stops = np.flatnonzero(np.diff(symbols == GAP)).reshape(-1, 2).T + 1
         growth[starts] = starts - stops
-        # Two gaps in one repeat may slide together, into one that is past the cap.
-        places = np.flatnonzero(usable & (growth != 0) & (np.abs(growth) <= LONGEST_INDEL))
+        # Two gaps in one repeat may be moved together, into one that is past the cap.
+        places = np.flatnonzero(usable & (growth != 0) & (np.abs(growth) <= INDEL_CAP))
         changes = growth[places]
-        self.insertion_lengths += np.bincount(changes[changes > 0], minlength=LONGEST_INDEL + 1)
-        self.deletion_lengths += np.bincount(-changes[changes < 0], minlength=LONGEST_INDEL + 1)
+        self.insertion_lengths += np.bincount(changes[changes > 0], minlength=INDEL_CAP + 1)
+        self.deletion_lengths += np.bincount(-changes[changes < 0], minlength=INDEL_CAP + 1)
         self.long_copies += int(are_copies(sites.bases, *long)[usable[long.sites]].sum())
-        size, count = len(usable), BLOCKS_PER_STRETCH
+        size, count = len(usable), BLOCKS_PER_SECTION
         return np.array(
             [
                 np.bincount(block_of(places, size), changes, count),
@@ -78,30 +78,30 @@ class Profile:
             ]
         )
 
-    def counts(self, mutation: Mutation, flank: int) -> tuple[Floats, Floats]:
+    def counts(self, change: ChangeType, flank: int) -> tuple[Floats, Floats]:
         """Events and opportunities, with an axis for each of `flank` bases on either side."""
-        if mutation.old == "-":
-            column = _INSERTED + BASE_LETTERS.index(mutation.new)
+        if change.old == "-":
+            column = _INSERTED + BASE_LETTERS.index(change.new)
             contexts = self._contexts.sum(axis=0)
         else:
-            column = "ACGT-".index(mutation.new)
-            contexts = self._contexts.take(BASE_LETTERS.index(mutation.old), axis=RADIUS)
+            column = "ACGT-".index(change.new)
+            contexts = self._contexts.take(BASE_LETTERS.index(change.old), axis=RADIUS)
         outer = (*range(RADIUS - flank), *range(RADIUS + flank, 2 * RADIUS))
         summed = contexts.sum(axis=outer, dtype=np.float64)
         return summed[..., column], summed[..., _SITES]
 
-    def rates(self, mutation: Mutation, flank: int) -> Floats:
+    def rates(self, change: ChangeType, flank: int) -> Floats:
         """NaN for a context that never occurs."""
-        events, sites = self.counts(mutation, flank)
+        events, sites = self.counts(change, flank)
         return np.asarray(events / np.where(sites > 0, sites, np.nan))
 
     def trinucleotide_rates(self) -> Floats:
         """The 96 substitution rates of C and T, each pooled with its reverse complement."""
         rates = []
-        for mutation in SUBSTITUTIONS:
-            if mutation.old in "CT":
-                forward = np.array(self.counts(mutation, 1))
-                reverse = map(reversed_contexts, self.counts(mutation.reverse_complement(), 1))
+        for change in SUBSTITUTIONS:
+            if change.old in "CT":
+                forward = np.array(self.counts(change, 1))
+                reverse = map(reversed_contexts, self.counts(change.reverse_complement(), 1))
                 events, sites = forward + list(reverse)
                 rates.append((events + 0.5) / (sites + 1))
         return np.ravel(rates)

@@ -1,7 +1,7 @@
 """What the smoothed table knows beyond its trie, so that it sees all that the centred network does.
 
-That is the last seven fates, and a running deletion's length and slide. Four coarser and finer
-views of them each hold a factor on the probability of every fate.
+That is the last seven fates, and the deletion state. Four coarser and finer views of them
+each hold a factor on the probability of every fate.
 """
 
 from collections.abc import Callable, Iterable
@@ -12,13 +12,14 @@ from tree_sim.accelerate import inlined, kernel
 from tree_sim.arrays import Bytes, Floats, Floats32, Ints, Ints32
 
 from ..alphabet import KEPT
-from ..centred.features import HISTORY, SLIP_STATES, WIDEST_RADIUS, deleted_before, slip_state
+from ..centred import features
+from ..centred.features import HISTORY, WIDEST_RADIUS, deleted_before, deletion_state
 from ..data.pairs import Sites
 
 _LATEST = 4 * HISTORY  # how far back the latest event is, and its fate
 _RATE_CLASSES = 16
 _VIEW_STARTS = np.cumsum(
-    [0, SLIP_STATES, _LATEST * (HISTORY + 1), _LATEST * _RATE_CLASSES, 4**HISTORY]
+    [0, features.DELETION_STATES, _LATEST * (HISTORY + 1), _LATEST * _RATE_CLASSES, 4**HISTORY]
 )
 _VIEWS = len(_VIEW_STARTS) - 1
 _SWEEPS = 3
@@ -45,7 +46,7 @@ def weigh_fates(
     while history and rate_class < _RATE_CLASSES - 1 and 1 - shares[KEPT] < 0.5**rate_class:
         rate_class += 1
     rows = (
-        slip_state(bases, site, deleted_before(fates, site), min(radius, WIDEST_RADIUS)),
+        deletion_state(bases, site, deleted_before(fates, site), min(radius, WIDEST_RADIUS)),
         _VIEW_STARTS[1] + latest * (HISTORY + 1) + events,
         _VIEW_STARTS[2] + latest * _RATE_CLASSES + rate_class,
         _VIEW_STARTS[3] + history,

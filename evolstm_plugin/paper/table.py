@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tree_sim.accelerate import inlined, kernel
-from tree_sim.arrays import Bytes, Flags, Floats32, Ints, Ints32
+from tree_sim.arrays import Bytes, Floats32, Ints, Ints32
 
 from ..alphabet import DUMMY, FATES, KEPT, PAPER_SYMBOLS
 from ..archive import Arrays
@@ -101,18 +101,11 @@ def count_contexts(
         level_counts = np.zeros((len(children) - first, PAPER_SYMBOLS), np.int64)
         wider = np.zeros((len(level_counts), 16), np.int64)
         for sites in chunks():
-            fates = sites.fates if knows_previous else np.zeros_like(sites.fates)
-            _count(
-                children,
-                level,
-                first,
-                sites.bases,
-                sites.symbols,
-                fates,
-                sites.scored,
-                level_counts,
-                wider,
-            )
+            chosen = np.flatnonzero(sites.scored)
+            nodes = find_nodes(children, sites, chosen, 2 * level + 1, knows_previous) - first
+            flanks = 4 * sites.bases[chosen - level - 1] + sites.bases[chosen + level + 1]
+            _count(level_counts, nodes, sites.symbols[chosen])
+            _count(wider, nodes, flanks)
         counts = np.vstack([counts, level_counts])
         level_starts.append(len(counts))
         expected = wider * _change_rates(counts)[roots[first:], np.newaxis]
@@ -192,23 +185,11 @@ def _deepest(children: Ints32, radius: int, bases: Bytes, site: int, previous: i
 
 
 @kernel
-def _count(
-    children: Ints32,
-    level: int,
-    first: int,
-    bases: Bytes,
-    symbols: Bytes,
-    fates: Bytes,
-    scored: Flags,
-    counts: Ints,
-    wider: Ints,
-) -> None:
-    for site in range(len(bases)):
-        if scored[site]:
-            node = _deepest(children, level, bases, site, fates[site - 1]) - first
-            if node >= 0:
-                counts[node, symbols[site]] += 1
-                wider[node, 4 * bases[site - level - 1] + bases[site + level + 1]] += 1
+def _count(counts: Ints, rows: Ints32, columns: Bytes) -> None:
+    """A negative row is a site whose context ends at an earlier level."""
+    for index, row in enumerate(rows):
+        if row >= 0:
+            counts[row, columns[index]] += 1
 
 
 @kernel

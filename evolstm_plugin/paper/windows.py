@@ -9,7 +9,7 @@ from ..alphabet import DUMMY, LONG_INSERTION
 from ..data.pairs import Sites
 from ..learned import DenseModel
 
-_SITES_AT_ONCE = 2**13
+_DRAWN_AT_ONCE = 2**13
 
 State = tuple[Floats32, Floats32]
 
@@ -49,7 +49,7 @@ class WindowModel(DenseModel):
         carried = np.roll(windows[:, -1], 1)
         stale = np.arange(len(windows))
         while len(stale):
-            for batch in np.array_split(stale, -(-len(stale) * self.context // _SITES_AT_ONCE)):
+            for batch in np.array_split(stale, -(-len(stale) * self.context // _DRAWN_AT_ONCE)):
                 check_stop()
                 symbols[batch] = self._draw(
                     windows[batch], frozen[batch], noise[batch], carried[batch]
@@ -93,9 +93,9 @@ class WindowModel(DenseModel):
     def _step(self, name: str, gates: Floats32, state: State) -> State:
         gates += state[0] @ self.arrays[f"{name}.1"]
         gates += self.arrays[f"{name}.2"]
-        candidate = np.tanh(np.hsplit(gates, 4)[2])
+        update = np.tanh(np.hsplit(gates, 4)[2])
         write, keep, _, read = np.hsplit(np.tanh(gates * 0.5) * 0.5 + 0.5, 4)
-        memory = keep * state[1] + write * candidate
+        memory = keep * state[1] + write * update
         return read * np.tanh(memory), memory
 
     def _decode(

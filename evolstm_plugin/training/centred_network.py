@@ -9,14 +9,17 @@ from keras import ops
 from ..alphabet import KEPT
 from ..centred.features import (
     COPY_OFFSETS,
+    DELETION_OFFSET_LAYER,
+    DELETION_STATE_LAYER,
+    DELETION_STATES,
+    FIVE_MER_LAYER,
+    FIVE_MER_RADIUS,
+    FIVE_MERS,
     GAP_OUTCOME,
     HISTORY,
     LETTER_SLOTS,
     LONG_OUTCOME,
-    NUDGE_RADIUS,
-    NUDGE_ROWS,
     OUTCOMES,
-    SLIP_STATES,
 )
 
 IMPOSSIBLE = -1e4
@@ -58,8 +61,8 @@ class ShortLSTM(keras.layers.Layer):  # type: ignore[misc]
 
 
 def _lstm_step(gates: Any, memory: Any) -> tuple[Any, Any]:
-    write, keep, candidate, read = ops.split(gates, 4, axis=1)
-    memory = ops.sigmoid(keep) * memory + ops.sigmoid(write) * ops.tanh(candidate)
+    write, keep, update, read = ops.split(gates, 4, axis=1)
+    memory = ops.sigmoid(keep) * memory + ops.sigmoid(write) * ops.tanh(update)
     return ops.sigmoid(read) * ops.tanh(memory), memory
 
 
@@ -73,19 +76,19 @@ class CentredNetwork(keras.Model):  # type: ignore[misc]
     def __init__(self, context: int, units: int, width: int, unit_length: float) -> None:
         super().__init__()
         self.radius = context // 2
-        dense = keras.layers.Dense
+        dense, embedding = keras.layers.Dense, keras.layers.Embedding
         self.left, self.right = ShortLSTM(units, "left"), ShortLSTM(units, "right")
         self.decoder = ShortLSTM(_DECODER_UNITS, "decoder")
         self.left_projection = dense(width, name="left_projection")
         self.right_projection = dense(width, use_bias=False, name="right_projection")
         self.decoder_projection = dense(width, use_bias=False, name="decoder_projection")
-        self.slip = keras.layers.Embedding(SLIP_STATES, width, "zeros", name="slip")
-        # These two are set after training: see nudges.py and deletions.py.
-        self.nudge = keras.layers.Embedding(
-            NUDGE_ROWS, OUTCOMES + 1, "zeros", trainable=False, name="nudge"
+        self.deletion = embedding(DELETION_STATES, width, "zeros", name=DELETION_STATE_LAYER)
+        # These two are set after training: see corrections.py.
+        self.five_mers = embedding(
+            FIVE_MERS, OUTCOMES + 1, "zeros", trainable=False, name=FIVE_MER_LAYER
         )
-        self.stretch = keras.layers.Embedding(
-            SLIP_STATES, 1, "zeros", trainable=False, name="stretch"
+        self.deletion_offsets = embedding(
+            DELETION_STATES, 1, "zeros", trainable=False, name=DELETION_OFFSET_LAYER
         )
         typical = np.log(unit_length)
         constant = keras.initializers.Constant
@@ -100,7 +103,7 @@ class CentredNetwork(keras.Model):  # type: ignore[misc]
         rarity = np.array([0] * 4 + [-8] * 8 + [-1, -3]) + np.eye(4) @ np.hstack(
             [2 * np.eye(4), 5 * np.eye(4), 4 * np.eye(4), np.zeros((4, 2))]
         )
-        self.base_bias = keras.layers.Embedding(4, OUTCOMES, weights=[rarity], name="base_bias")
+        self.base_bias = embedding(4, OUTCOMES, weights=[rarity], name="base_bias")
         self.letters = dense(LETTER_SLOTS * 8, name="letters")
 
     def call(self, inputs: dict[str, Any]) -> Any:
@@ -110,29 +113,29 @@ class CentredNetwork(keras.Model):  # type: ignore[misc]
         radius = self.radius
         context = self.left_projection(self.left(window[:, : radius + 1]))
         context += self.right_projection(self.right(ops.flip(window[:, radius:], axis=1)))
-        decoded = self.decoder(history)
-        hidden = ops.relu(context + self.decoder_projection(decoded) + self.slip(inputs["slip"]))
+        decoded, state = self.decoder(history), inputs["deletion_state"]
+        hidden = ops.relu(context + self.decoder_projection(decoded) + self.deletion(state))
 
         base = window[:, radius]
         is_kept = ops.one_hot(base, OUTCOMES)
         logits = self.outcome(hidden) + self.base_bias(base)
-        logits += self.stretch(inputs["slip"]) * ops.one_hot(GAP_OUTCOME, OUTCOMES)
+        logits += self.deletion_offsets(state) * ops.one_hot(GAP_OUTCOME, OUTCOMES)
         after_change = history[:, HISTORY - 1] != KEPT
-        nudge = self.nudge(self._central_word(window))
-        logits += ops.where(ops.expand_dims(after_change, 1), 0.0, nudge[:, :OUTCOMES])
+        correction = self.five_mers(self._central_five_mer(window))
+        logits += ops.where(ops.expand_dims(after_change, 1), 0.0, correction[:, :OUTCOMES])
         change_logits = logits + IMPOSSIBLE * is_kept
         any_change = ops.logsumexp(change_logits, axis=1)
 
-        quiet_odds = self.rate(ops.relu(context))[:, 0] + nudge[:, OUTCOMES]
-        quiet_odds += inputs["length_offset"]
+        context_logit = self.rate(ops.relu(context))[:, 0] + correction[:, OUTCOMES]
+        context_logit += inputs["length_offset"]
         scale, floor = ops.unstack(self.clustering(decoded), axis=1)
         log_odds = ops.where(
             after_change,
             any_change - ops.sum(logits * is_kept, axis=1),
             ops.where(
                 ops.all(history == KEPT, axis=1),
-                quiet_odds,
-                ops.logaddexp(quiet_odds + scale, floor),
+                context_logit,
+                ops.logaddexp(context_logit + scale, floor),
             ),
         )
         log_odds = ops.expand_dims(log_odds + inputs["sampling_offset"], 1)
@@ -143,9 +146,9 @@ class CentredNetwork(keras.Model):  # type: ignore[misc]
         )
         return self._symbols(outcomes, hidden, window)
 
-    def _central_word(self, window: Any) -> Any:
-        reach = min(self.radius, NUDGE_RADIUS)
-        digits = 4 ** np.arange(NUDGE_RADIUS - reach, NUDGE_RADIUS + reach + 1, dtype=np.int32)
+    def _central_five_mer(self, window: Any) -> Any:
+        reach = min(self.radius, FIVE_MER_RADIUS)
+        digits = 4 ** (FIVE_MER_RADIUS + np.arange(-reach, reach + 1, dtype=np.int32))
         return ops.sum(window[:, self.radius - reach : self.radius + reach + 1] * digits, axis=1)
 
     def _symbols(self, outcomes: Any, hidden: Any, window: Any) -> Any:

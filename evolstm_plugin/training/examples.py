@@ -32,11 +32,11 @@ def centred_examples(
     after_change = np.roll(changed, 1)
     sampled = rng.random(len(changed), dtype=np.float32) < share
     chosen = np.flatnonzero(sites.usable & (changed | after_change | sampled))
-    window, history, slip = features(sites.bases, sites.fates, chosen, context // 2)
+    window, history, state = features(sites.bases, sites.fates, chosen, context // 2)
     return {
         "window": window,
         "history": history,
-        "slip": slip,
+        "deletion_state": state,
         "length_offset": np.full(len(chosen), offset, np.float32),
         "sampling_offset": np.where(after_change[chosen], 0, -math.log(share)).astype(np.float32),
         "target": sites.symbols[chosen].astype(np.int32),

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,8 +14,6 @@ from tree_sim.arrays import Bytes, Flags, Floats, Ints
 from tree_sim.errors import InputError
 
 from ..archive import Arrays
-from ..centred.features import NUDGE_RADIUS
-from ..centred.tables import find_bounds
 from ..data.pairs import Sites
 from ..data.sketch import sketch
 from ..data.store import SPLITS, PairStore
@@ -24,8 +23,7 @@ from ..long_insertions import fit_long_insertions
 from ..model_file import make_model
 from ..paper import table
 from ..settings import TABLES, Settings
-from .deletions import fit_stretch
-from .nudges import fit_nudges
+from .corrections import finish_centred
 
 if TYPE_CHECKING:
     from .loop import Progress
@@ -47,7 +45,7 @@ def fit_model(
         fit = fit_network(store, settings, checkpoint, progress)
         arrays, training = fit.best_weights, {"validation_losses": fit.losses}
     if settings.architecture == "centred":
-        _finish_centred(arrays, settings.context // 2, store)
+        finish_centred(arrays, settings.context // 2, store)
     arrays["sketch"] = sketch(_training_sites(store))
     arrays["background"] = _fit_background(store)
     arrays["insertion_weights"], arrays["repeat_factors"] = fit_long_insertions(
@@ -76,14 +74,6 @@ def fit_model(
     return model
 
 
-def _finish_centred(weights: Arrays, radius: int, store: PairStore) -> None:
-    """Set what gradient descent does not."""
-    if radius >= NUDGE_RADIUS:
-        weights["nudge.0"] = fit_nudges(weights, radius, store)
-    weights["bounds"] = find_bounds(weights, radius)
-    weights["stretch.0"] = fit_stretch(weights, radius, store)
-
-
 def _check_enough_data(store: PairStore) -> None:
     for split in SPLITS[:2]:
         counts, everywhere = store.tally(split), store.tally(*SPLITS)
@@ -109,14 +99,11 @@ def _training_sites(store: PairStore) -> Iterator[Sites]:
 
 
 def _fit_table(store: PairStore, settings: Settings) -> tuple[Arrays, dict[str, Any]]:
+    chunks = partial(_training_sites, store)
     if settings.architecture == "table":
-        trie = table.count_contexts(
-            lambda: _training_sites(store), settings.context, False, table.ADAPTIVE_LEAST_CHANGES
-        )
+        trie = table.count_contexts(chunks, settings.context, False, table.ADAPTIVE_LEAST_CHANGES)
         return trie | {"smoothing": np.array(table.ADAPTIVE_SMOOTHING)}, {}
-    trie = table.count_contexts(
-        lambda: _training_sites(store), settings.context, True, table.SMOOTHED_LEAST_CHANGES
-    )
+    trie = table.count_contexts(chunks, settings.context, True, table.SMOOTHED_LEAST_CHANGES)
     seen = np.zeros(trie["counts"].shape, np.float32)
     for sites in store.sites("validation"):
         chosen = np.flatnonzero(sites.scored)
@@ -130,21 +117,21 @@ def _fit_table(store: PairStore, settings: Settings) -> tuple[Arrays, dict[str, 
     ]
     best = _SMOOTHINGS[np.argmin(losses)]
     trie["smoothing"] = np.array(best)
-    factors = table.fit_history(trie, settings.context, lambda: _training_sites(store))
+    factors = table.fit_history(trie, settings.context, chunks)
     return trie | {"history_factors": factors}, {"smoothing": best}
 
 
 def _fit_background(store: PairStore) -> Floats:
     counts = np.ones(4 ** (_BACKGROUND_ORDER + 1), np.int64)
     for sites in _training_sites(store):
-        _count_words(sites.bases, sites.usable, counts)
+        _count_kmers(sites.bases, sites.usable, counts)
     rows = counts.reshape(-1, 4)
     return np.asarray(rows / rows.sum(axis=1, keepdims=True))
 
 
 @kernel
-def _count_words(bases: Bytes, usable: Flags, counts: Ints) -> None:
-    word = 0
+def _count_kmers(bases: Bytes, usable: Flags, counts: Ints) -> None:
+    kmer = 0
     for site in range(len(bases)):
-        word = (word << 2 | bases[site]) & (len(counts) - 1)
-        counts[word] += usable[site]
+        kmer = (kmer << 2 | bases[site]) & (len(counts) - 1)
+        counts[kmer] += usable[site]

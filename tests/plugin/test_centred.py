@@ -3,14 +3,20 @@
 from functools import cache
 
 import numpy as np
+import plain_sampler
 import pytest
 from scipy import special, stats
 from simulating import real_dna
 
-from evolstm_plugin.alphabet import FATES, GAP, KEPT, LONGEST_INDEL, SYMBOLS
-from evolstm_plugin.centred import forward, sampler
+from evolstm_plugin.alphabet import FATES, GAP, INDEL_CAP, KEPT, SYMBOLS
+from evolstm_plugin.centred import outputs, sampler
 from evolstm_plugin.centred.candidates import draw_candidates, with_group_bounds
-from evolstm_plugin.centred.features import features
+from evolstm_plugin.centred.features import (
+    DELETION_OFFSET_LAYER,
+    DELETION_STATES,
+    FIVE_MER_LAYER,
+    features,
+)
 from evolstm_plugin.centred.packed import pack
 from evolstm_plugin.centred.tables import build_tables, find_bounds
 from evolstm_plugin.settings import Settings
@@ -23,10 +29,10 @@ from tree_sim.streams import new_stream
 
 
 def network_inputs(bases, fates, sites, radius):
-    window, history, slip = features(bases, fates, sites, radius)
+    window, history, state = features(bases, fates, sites, radius)
     zeros = np.zeros(len(sites), np.float32)
     offsets = {"length_offset": zeros, "sampling_offset": zeros}
-    return {"window": window, "history": history, "slip": slip, **offsets}
+    return {"window": window, "history": history, "deletion_state": state, **offsets}
 
 
 def keras_network(settings, weights=None):
@@ -35,7 +41,7 @@ def keras_network(settings, weights=None):
     network(network_inputs(blank, blank, np.array([50]), settings.context // 2))
     rng = np.random.default_rng(0)
     for layer in network.layers:
-        if layer.name == "nudge" and settings.context < 5:  # training leaves it at 0 there
+        if layer.name == FIVE_MER_LAYER and settings.context < 5:  # training leaves it at 0 there
             continue
         layer.set_weights(
             [
@@ -78,7 +84,7 @@ def test_the_tables_give_the_networks_probabilities(name):
     fates[:50] = KEPT
     sites = np.arange(100, 19_900)
     expected = np.exp(network(network_inputs(bases, fates, sites, tables.radius)))
-    assert np.abs(forward.probabilities(tables, bases, fates, sites) - expected).max() < 1e-5
+    assert np.abs(outputs.probabilities(tables, bases, fates, sites) - expected).max() < 1e-5
 
 
 @pytest.mark.parametrize("name", [primates, zymoseptoria, 9])
@@ -121,18 +127,6 @@ def test_a_groups_bound_covers_its_four_sites_in_any_context():
     assert (1 - none <= (bounds.groups[(twelves >> 4) % 4**8] + 1.0) / 256).all()
 
 
-def plain_passes(tables, bases, copies, rng):
-    """Site by site, with every probability computed, for many copies of one sequence at once."""
-    tiled, fates = np.tile(bases, copies), np.zeros(len(bases) * copies, np.uint8)
-    symbols = np.tile(bases & 3, (copies, 1))
-    for site in np.flatnonzero(bases & UNKNOWN == 0):
-        places = site + len(bases) * np.arange(copies)
-        cumulative = forward.probabilities(tables, tiled, fates, places).cumsum(axis=1)
-        symbols[:, site] = (cumulative < rng.random((copies, 1)) * cumulative[:, -1:]).sum(axis=1)
-        fates[places] = FATES[bases[site] & 3, symbols[:, site]]
-    return symbols
-
-
 def fast_passes(tables, bounds, bases, copies):
     tiled = np.tile(bases, copies)
     sites, drawn = sampler.draw_pass(tables, with_group_bounds(bounds), tiled, new_stream("fast"))
@@ -158,7 +152,7 @@ def test_the_fast_sampler_draws_as_the_plain_one_does(name, copies):
     _, tables, bounds = network_and_tables(name)
     text = b"ACGTTCGAAAAAAAAAAACGCATCACACACACACGGNNNCGTAGCTTACGNACGTAGGCATTGC"
     bases = encode(padded(np.frombuffer(text, np.uint8)), new_stream())
-    plain = plain_passes(tables, bases, copies, np.random.default_rng(3)).astype(int)
+    plain = plain_sampler.draw_pass(tables, bases, copies, np.random.default_rng(3)).astype(int)
     fast = fast_passes(tables, bounds, bases, copies).astype(int)
     unknown = bases & UNKNOWN != 0
     assert (fast[:, unknown] == bases[unknown] & 3).all()
@@ -192,14 +186,12 @@ def test_the_fast_sampler_draws_as_the_plain_one_does(name, copies):
     )
 
 
-def test_deletions_stop_at_the_cap():
+def test_both_samplers_stop_deletions_at_the_cap():
     model = primates()
-    weights = model.arrays | {
-        "stretch.0": np.where(np.arange(129)[:, None] > 0, 30, 0).astype(np.float32)
-    }
-    bases = encode(padded(real_dna()), new_stream())
-    sites, symbols = sampler.draw_pass(
-        build_tables(weights, 7), model.prepared()[1], bases, new_stream()
-    )
-    starts = np.flatnonzero(np.diff(sites[symbols == GAP], prepend=-1, append=-1) != 1)
-    assert np.diff(starts).max() == LONGEST_INDEL
+    going_on = np.where(np.arange(DELETION_STATES)[:, None] > 0, 30, 0).astype(np.float32)
+    tables = build_tables(model.arrays | {f"{DELETION_OFFSET_LAYER}.0": going_on}, 7)
+    bases = encode(padded(real_dna()[:500]), new_stream())
+    plain = plain_sampler.draw_pass(tables, bases, 200, np.random.default_rng(6))
+    for symbols in (plain, fast_passes(tables, model.arrays["bounds"], bases, 200)):
+        starts, stops = np.flatnonzero(np.diff(symbols.ravel() == GAP)).reshape(-1, 2).T
+        assert (stops - starts).max() == INDEL_CAP

@@ -9,7 +9,7 @@ from simulating import SPELLINGS, letters, real_dna
 from evolstm_plugin.alphabet import DUMMY, GAP, LONG_INSERTION, PAPER_SYMBOLS
 from evolstm_plugin.data.ancestors import AncestorModel
 from evolstm_plugin.data.pairs import ABSENT, CELL_OF_LETTER, MISSING, Pair
-from evolstm_plugin.evaluation.profile import SUBSTITUTIONS, Mutation, Profile
+from evolstm_plugin.evaluation.profile import SUBSTITUTIONS, ChangeType, Profile
 from evolstm_plugin.long_insertions import are_copies, fit_long_insertions
 from evolstm_plugin.shipped import primates
 from tree_sim.roots import Contig
@@ -98,8 +98,8 @@ def test_a_profile_counts_each_event_in_its_context():
     ancestor = FLANK + "TACGA" + FLANK + "GC-TT" + FLANK + "TCAGT" + FLANK
     descendant = FLANK + "TATGA" + FLANK + "GCATT" + FLANK + "T---T" + FLANK
     profile = Profile([[encoded(ancestor, descendant)]])
-    assert np.argwhere(profile.counts(Mutation("C", "T"), 2)[0]).tolist() == [[3, 0, 2, 0]]
-    assert np.argwhere(profile.counts(Mutation("-", "A"), 2)[0]).tolist() == [[2, 1, 3, 3]]
+    assert np.argwhere(profile.counts(ChangeType("C", "T"), 2)[0]).tolist() == [[3, 0, 2, 0]]
+    assert np.argwhere(profile.counts(ChangeType("-", "A"), 2)[0]).tolist() == [[2, 1, 3, 3]]
     assert np.flatnonzero(profile.deletion_lengths).tolist() == [3]
     assert profile.growth.sum() == -2
 
@@ -123,8 +123,8 @@ PRIMATES = Tree(
 def event_counts(pairs):
     profile = Profile([pair.encode(new_stream())] for pair in pairs)
     cpg = (
-        profile.counts(Mutation("C", "T"), 1)[0][:, 2].sum()
-        + profile.counts(Mutation("G", "A"), 1)[0][1].sum()
+        profile.counts(ChangeType("C", "T"), 1)[0][:, 2].sum()
+        + profile.counts(ChangeType("G", "A"), 1)[0][1].sum()
     )
     substitutions = sum(profile.counts(mutation, 0)[0] for mutation in SUBSTITUTIONS)
     return [

@@ -1,4 +1,4 @@
-"""How repetitive a stretch is, as polymerase slippage sees it."""
+"""In a repeat, an indel has several placements that give the same sequence, and is likelier."""
 
 from tree_sim.accelerate import inlined
 from tree_sim.arrays import Bytes
@@ -6,7 +6,7 @@ from tree_sim.bases import BASE_BITS
 
 
 @inlined
-def slide(bases: Bytes, start: int, length: int, most: int) -> int:
+def other_placements(bases: Bytes, start: int, length: int, most: int) -> int:
     """In how many other places, up to `most`, deleting `length` bases gives the same sequence."""
     right = left = 0
     while right < most and not (bases[start + right] ^ bases[start + length + right]) & BASE_BITS:

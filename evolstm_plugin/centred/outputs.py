@@ -1,8 +1,4 @@
-"""The centred network's last layers, at one site. Scoring and sampling both go through here.
-
-A window is the 15 bases around a site, two bits each, the leftmost lowest. A history is the 7
-fates before it, the oldest lowest.
-"""
+"""The centred network's last layers, at one site. Scoring and sampling both go through here."""
 
 import math
 from typing import NamedTuple
@@ -15,27 +11,29 @@ from tree_sim.arrays import Bytes, Floats32, Ints
 from ..alphabet import FIRST_WITH_ONE, FIRST_WITH_TWO, GAP, LONG_INSERTION, SYMBOLS
 from .features import (
     COPY_OFFSETS,
+    FIVE_MER_RADIUS,
+    FIVE_MERS,
     GAP_OUTCOME,
     HISTORY,
     LETTER_SLOTS,
     LONG_OUTCOME,
-    NUDGE_RADIUS,
-    NUDGE_ROWS,
     WIDEST_RADIUS,
     deleted_before,
-    slip_state,
+    deletion_state,
+    latest_fate,
+    with_fate,
 )
-from .lanes import LANES, Lanes, exp, load, maximum, splat, store, total
+from .packed import base_at, read_window
+from .simd import LANES, Lanes, exp, load, maximum, splat, store, total
 from .tables import LETTER_OUTPUTS, SIDE, Tables
 
 SIDE_MASK = 4**SIDE - 1
-AHEAD = 12  # how many sites early their table rows are asked for
-LATEST_FATE = 2 * (HISTORY - 1)
+FETCHED_AHEAD = 12  # how many sites early their table rows are asked for
 
 
 @inlined
 def _width(tables: Tables) -> int:
-    return LANES * len(tables.blocks)
+    return LANES * len(tables.unrolled)
 
 
 class Scratch(NamedTuple):
@@ -54,21 +52,8 @@ def new_scratch(tables: Tables) -> Scratch:
 
 
 @inlined
-def read_window(bases: Bytes, site: int) -> int:
-    window = 0
-    for offset in range(2 * WIDEST_RADIUS + 1):
-        window |= (bases[site - WIDEST_RADIUS + offset] & 3) << 2 * offset
-    return window
-
-
-@inlined
-def base_at(window: int, offset: int) -> int:
-    return window >> 2 * (WIDEST_RADIUS + offset) & 3
-
-
-@inlined
-def _central_word(window: int) -> int:
-    return window >> 2 * (WIDEST_RADIUS - NUDGE_RADIUS) & NUDGE_ROWS - 1
+def _central_five_mer(window: int) -> int:
+    return window >> 2 * (WIDEST_RADIUS - FIVE_MER_RADIUS) & FIVE_MERS - 1
 
 
 @inlined
@@ -86,35 +71,36 @@ def fetch_rows(tables: Tables, window: int) -> None:
 
 
 @inlined
-def quiet_logit(tables: Tables, window: int) -> float:
-    """The log-odds of a change, where none of the last seven sites changed."""
+def context_logit(tables: Tables, window: int) -> float:
+    """The log-odds of a change, from the context alone: where the history is empty."""
     left, right = _rows(tables, window)
     logit = splat(0)
     for lane in range(0, _width(tables), LANES):
         context = load(tables.left, left + lane) + load(tables.right, right + lane)
         logit = logit + maximum(context, splat(0)) * load(tables.rate, lane)
-    return float(total(logit) + tables.rate_bias[_central_word(window)])
+    return float(total(logit) + tables.rate_bias[_central_five_mer(window)])
 
 
 @inlined
-def clustered(tables: Tables, history: int, quiet_odds: float) -> float:
-    """The odds of a change after a kept site. They rise with the quiet odds, as do their bounds."""
-    return float(quiet_odds * tables.clustering[history, 0] + tables.clustering[history, 1])
+def odds_in_cluster(tables: Tables, history: int, context_odds: float) -> float:
+    """The odds of a change after a kept site. They rise with the context's, as do their bounds."""
+    return float(context_odds * tables.clustering[history, 0] + tables.clustering[history, 1])
 
 
 @inlined
-def outcome_logits(tables: Tables, window: int, history: int, slip: int, hidden: Floats32) -> Lanes:
+def outcome_logits(
+    tables: Tables, window: int, history: int, state: int, hidden: Floats32
+) -> Lanes:
     """Also leaves the hidden layer in `hidden`."""
     left, right = _rows(tables, window)
     width = _width(tables)
     for lane in range(0, width, LANES):
         context = load(tables.left, left + lane) + load(tables.right, right + lane)
-        decoded = load(tables.decoded, history * width + lane) + load(
-            tables.slip, slip * width + lane
-        )
+        decoded = load(tables.decoded, history * width + lane)
+        decoded = decoded + load(tables.deletion, state * width + lane)
         store(hidden, lane, maximum(context + decoded, splat(0)))
-    row = NUDGE_ROWS + base_at(window, 0) if history >> LATEST_FATE else _central_word(window)
-    logits = load(tables.outcome_bias, row * LANES) + load(tables.stretch, slip * LANES)
+    row = FIVE_MERS + base_at(window, 0) if latest_fate(history) else _central_five_mer(window)
+    logits = load(tables.outcome_bias, row * LANES) + load(tables.deletion_offsets, state * LANES)
     return logits + _product(hidden, width, tables.outcome, LANES, 0)
 
 
@@ -153,13 +139,13 @@ def letter_probabilities(letters: Floats32, radius: int, window: int, scratch: S
 
 @lean_kernel
 def outcome_probabilities(
-    tables: Tables, window: int, history: int, slip: int, hidden: Floats32, weights: Floats32
+    tables: Tables, window: int, history: int, state: int, hidden: Floats32, weights: Floats32
 ) -> None:
     """Leave them in `weights`, and the hidden layer in `hidden`."""
-    store(weights, 0, exp(outcome_logits(tables, window, history, slip, hidden)))
-    if not history >> LATEST_FATE:
+    store(weights, 0, exp(outcome_logits(tables, window, history, state, hidden)))
+    if not latest_fate(history):
         weights[base_at(window, 0)] = 0
-        odds = clustered(tables, history, math.exp(quiet_logit(tables, window)))
+        odds = odds_in_cluster(tables, history, math.exp(context_logit(tables, window)))
         weights[base_at(window, 0)] = total(load(weights, 0)) / odds
     store(weights, 0, load(weights, 0) / splat(total(load(weights, 0))))
 
@@ -173,9 +159,9 @@ def probabilities(tables: Tables, bases: Bytes, fates: Bytes, sites: Ints) -> Fl
     for row, site in zip(rows, sites):  # noqa: B905
         window, history = read_window(bases, site), 0
         for offset in range(HISTORY):
-            history |= fates[site - HISTORY + offset] << 2 * offset
-        slip = slip_state(bases, site, deleted_before(fates, site), tables.radius)
-        outcome_probabilities(tables, window, history, slip, hidden, weights)
+            history = with_fate(history, fates[site - HISTORY + offset])
+        state = deletion_state(bases, site, deleted_before(fates, site), tables.radius)
+        outcome_probabilities(tables, window, history, state, hidden, weights)
         letter_probabilities(tables.letters, tables.radius, window, scratch)
         for base in range(4):
             row[base] = weights[base]
