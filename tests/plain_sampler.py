@@ -16,8 +16,8 @@ def draw_pass(tables, bases, copies, rng):
     symbols = np.tile(bases & BASE_BITS, (copies, 1))  # a base's own symbol says that it is kept
     fates = np.full(symbols.shape, KEPT, np.uint8)
     deleted = np.zeros(copies, int)  # how many bases in a row, just before the site
-    for site, base in enumerate(bases):
-        if not base & UNKNOWN:
+    for site, base in enumerate(bases & BASE_BITS):
+        if not bases[site] & UNKNOWN:
             # A. Ask the network, which sees the window around the site and the history before it.
             weights = symbol_probabilities(tables, bases, fates, site)
             weights[deleted == INDEL_CAP, GAP] = 0

@@ -39,13 +39,13 @@ Record = Any  # of one of the two types below
 Records = Any  # an array of them
 _CLUSTER = np.dtype(
     [
-        ("start", np.int32),
-        ("site", np.int32),  # whose outcome is to be drawn; in the end, the first past the cluster
-        ("history", np.int32),
-        ("deleted", np.int32),  # how many bases in a row, just before the site
-        ("outcome", np.int32),
-        ("changes", np.int32),  # how many so far
-        ("slot", np.int32),  # where its next change goes in the result
+        ("start", np.int64),
+        ("site", np.int64),  # whose outcome is to be drawn; in the end, the first past the cluster
+        ("history", np.int64),
+        ("deleted", np.int64),  # how many bases in a row, just before the site
+        ("outcome", np.int64),
+        ("changes", np.int64),  # how many so far
+        ("slot", np.int64),  # where its next change goes in the result
     ]
 )
 _CHANGE = np.dtype([("cluster", np.int32), ("site", np.int32), ("symbol", np.int32)])
@@ -68,17 +68,18 @@ def draw_clusters(pass_: Pass, starts: Ints32) -> tuple[Ints32, Bytes]:
     """The changed sites, in order, and their symbols."""
     clusters: Records = np.zeros(len(starts), _CLUSTER)
     running = np.empty(len(starts), np.int32)  # the clusters that have not ended
-    count = 0
+    bases, count = pass_.bases, 0
     for site in starts:
         clusters[count].start = clusters[count].site = site
         running[count] = count
-        count += pass_.bases[site] & UNKNOWN == 0
+        count += bases[site] & UNKNOWN == 0
     clusters = clusters[:count]
     changes, logged = np.empty(3 * count, _CHANGE), 0
     while count:
         changes = with_room(changes, logged + count)
         _draw_outcomes(pass_, clusters, running[:count])
-        count, logged = _advance(pass_, clusters, running[:count], changes, logged)
+        count, more = _advance(pass_, clusters, running[:count], changes[logged:])
+        logged += more
     sites, symbols = np.empty(logged, np.int32), np.empty(logged, np.uint8)
     kept = _drop_overlaps(clusters, changes[:logged], sites, symbols)
     return sites[:kept], symbols[:kept]
@@ -104,14 +105,12 @@ def _draw_outcomes(pass_: Pass, clusters: Records, running: Ints32) -> None:
 
 
 @lean_kernel
-def _advance(
-    pass_: Pass, clusters: Records, running: Ints32, changes: Records, logged: int
-) -> tuple[int, int]:
+def _advance(pass_: Pass, clusters: Records, running: Ints32, changes: Records) -> tuple[int, int]:
     """Log each cluster's change, and move it on to the next site that needs an outcome.
 
-    Returns how many clusters are still running, and how many changes are now logged.
+    Returns how many clusters are still running, and how many changes it logged.
     """
-    still_running = 0
+    still_running = logged = 0
     for number in running:
         cluster = clusters[number]
         symbol = _draw_symbol(pass_, cluster)
