@@ -59,7 +59,13 @@ class LearnedModel(MutationModel):
         return np.minimum(chances, 1)
 
     def describe(self) -> dict[str, object]:
-        return self.card
+        """Enough to tell which model it is. The rest is in its card."""
+        data, settings = self.card.get("data", {}), self.card["settings"]
+        return {
+            **{key: self.card[key] for key in ("sha256", "unit_length") if key in self.card},
+            **{key: settings[key] for key in ("architecture", "context")},
+            "data": data.get("note") or f"{len(data.get('files', ()))} file(s)",
+        }
 
 
 class DenseModel(LearnedModel):

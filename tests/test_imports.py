@@ -1,6 +1,7 @@
 """Imports point inward, and heavy libraries load only where they are needed."""
 
 import ast
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -37,6 +38,13 @@ def test_imports_point_inward(folder, forbidden):
     assert not imported & forbidden
 
 
+@pytest.mark.parametrize("folder", ["evolstm_plugin", "adapters", "tree_sim/models"])
+def test_the_engine_is_private(folder):
+    sources = {path.name: path.read_text() for path in (ROOT / folder).rglob("*.py")}
+    assert len(sources) > 3
+    assert [name for name, text in sources.items() if re.search(r"\.engine\b", text)] == []
+
+
 @pytest.mark.parametrize(
     ("code", "forbidden"),
     [
@@ -44,7 +52,7 @@ def test_imports_point_inward(folder, forbidden):
         (
             "import evolstm_adapters as e\nfor m in 'evolstm', 'evolstm-paper':\n"
             "    e.simulate(tree='(a:1,b:1);', length=500, model=m, raw_lengths=True)",
-            {"keras", "tensorflow", "matplotlib"},
+            {"keras", "tensorflow", "matplotlib", "scipy.linalg"},
         ),
     ],
 )

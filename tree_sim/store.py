@@ -38,7 +38,7 @@ class AlignedContig(NamedTuple):
         return sum(segment.width for segment in self.segments)
 
 
-class Stretch(NamedTuple):
+class Part(NamedTuple):
     """Bases of a chromosome that lie together in one row of one segment."""
 
     segment: AlignedSegment
@@ -133,16 +133,14 @@ class Replicate:
             return self.rearranged[node]
         return Genome.unrearranged(self._contig_names, self.lengths[:, node])
 
-    def chromosomes(self, node: int) -> Iterator[list[Stretch]]:
+    def chromosomes(self, node: int) -> Iterator[list[Part]]:
         """What each chromosome of a node is made of, in order. No letter is read yet."""
         genome = self.genome(node)
         pieces = list(zip(*(column.tolist() for column in genome.pieces[1:]), strict=True))
         for first, stop in pairwise(genome.first_pieces.tolist()):
-            yield [part for piece in pieces[first:stop] for part in self._stretches(node, *piece)]
+            yield [part for piece in pieces[first:stop] for part in self._parts(node, *piece)]
 
-    def _stretches(
-        self, node: int, contig: int, start: int, stop: int, strand: int
-    ) -> list[Stretch]:
+    def _parts(self, node: int, contig: int, start: int, stop: int, strand: int) -> list[Part]:
         def own(starts: Column) -> int:
             return int(starts[node : node + 1][0])
 
@@ -150,7 +148,7 @@ class Replicate:
         first = bisect_right(node_starts, start, key=own) - 1
         bounds = [*map(own, node_starts[first : bisect_right(node_starts, stop, key=own)]), stop]
         return [
-            Stretch(segments[index], self.row_of[node], max(start - low, 0), high - low, strand)
+            Part(segments[index], self.row_of[node], max(start - low, 0), high - low, strand)
             for index, (low, high) in enumerate(pairwise(bounds), start=first)
         ][::strand]
 
@@ -187,5 +185,5 @@ class Replicate:
         return of
 
 
-def joined_letters(stretches: Sequence[Stretch]) -> Bytes:
-    return np.concatenate([np.empty(0, np.uint8), *(part.letters() for part in stretches)])
+def joined_letters(parts: Sequence[Part]) -> Bytes:
+    return np.concatenate([np.empty(0, np.uint8), *(part.letters() for part in parts)])

@@ -42,13 +42,17 @@ def _describe(model: str) -> None:
 
     from ..simulating.models import is_model_file, model_facts, plain_value, resolve_model
 
+    def facts(given: str | Path) -> dict[str, object]:
+        loaded = resolve_model(given, {})
+        return getattr(loaded, "card", None) or model_facts(loaded)
+
     if is_model_file(model, Path(model)):
-        card = model_facts(resolve_model(Path(model), {}))
+        card = facts(Path(model))
     else:
         parameters = inspect.signature(model_factory(model)).parameters.values()
         options = {p.name: "required" if p.default is p.empty else p.default for p in parameters}
         card = {"summary": _summary(model), "options": options}
         if "required" not in options.values():
-            card |= model_facts(resolve_model(model, {}))
+            card |= facts(model)
     plain = json.loads(json.dumps(card, default=plain_value))
     typer.echo(yaml.safe_dump(plain, sort_keys=False, default_flow_style=None), nl=False)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evolstm_plugin.alphabet import LONGEST_INDEL
+from evolstm_plugin.alphabet import INDEL_CAP
 from tree_sim.arrays import Ints
 from tree_sim.bases import GAP
 from tree_sim.errors import InputError, some
@@ -137,7 +137,7 @@ def _block(named: Sequence[tuple[str, MafRow]], width: int, reading: Reading) ->
     elif lacking := {reading.reference, reading.region_genome} - {None, *rows}:
         flaw = f"in blocks without the reference genome, {min(map(str, lacking))}"
     reading.columns["read"] += width
-    if flaw == _DUPLICATED or (flaw and max(sizes, default=0) > LONGEST_INDEL):
+    if flaw == _DUPLICATED or (flaw and max(sizes, default=0) > INDEL_CAP):
         rows = {}
     if flaw:
         reading.columns[flaw] += width
@@ -161,7 +161,7 @@ def _in_reading_order(blocks: Iterable[list[MafRow]]) -> Iterator[list[MafRow]]:
     source, stop = "", 0
     for rows in blocks:
         first = rows[0]
-        follows = first.source == source and 0 <= first.forward_start - stop <= LONGEST_INDEL
+        follows = first.source == source and 0 <= first.forward_start - stop <= INDEL_CAP
         yield list(map(_turned, rows)) if follows and first.strand == "-" else rows
         source, stop = first.source, first.forward_start + first.size
 

@@ -98,7 +98,7 @@ def evaluate(
         if staged:
             from .report import add_realism, write_report
 
-            observed = Profile(data.store.stretches(*data.splits))
+            observed = Profile(data.store.sections(*data.splits))
             simulated = {}
             for name, model in loaded.items():
                 say(f"Simulating from the ancestors with {name}.")

@@ -10,12 +10,12 @@ from matplotlib.ticker import MaxNLocator
 
 from evolstm_plugin.evaluation.comparison import FIVE_BASE_FLANK, correlation, strand_log_odds
 from evolstm_plugin.evaluation.profile import (
+    CHANGE_TYPES,
     DELETIONS,
     INSERTIONS,
-    MUTATIONS,
     RADIUS,
     SUBSTITUTIONS,
-    Mutation,
+    ChangeType,
     Profile,
 )
 from tree_sim.arrays import Floats
@@ -24,7 +24,7 @@ from tree_sim.bases import BASE_LETTERS
 from ..reports.page import COLOURS, plain_label
 
 _LONGEST_SHOWN = 30
-_DRILLED = (Mutation("C", "T"), Mutation("A", "-"))
+_DRILLED = (ChangeType("C", "T"), ChangeType("A", "-"))
 _RANKS = {"fastest": 1.0, "median": 0.5, "slowest": 0.0}
 
 
@@ -60,7 +60,7 @@ def _scatter(axes: Axes, x: Floats, y: Floats, title: str, counts: Floats | None
 
 def five_base(observed: Profile, simulated: Profile) -> Figure:
     figure, grid = _grid(5, 4, 11)
-    for axes, mutation in zip(grid.flat, MUTATIONS, strict=True):
+    for axes, mutation in zip(grid.flat, CHANGE_TYPES, strict=True):
         x, y = (1000 * p.rates(mutation, FIVE_BASE_FLANK).ravel() for p in (observed, simulated))
         _scatter(axes, x, y, str(mutation), observed.counts(mutation, FIVE_BASE_FLANK)[1].ravel())
     figure.supxlabel("observed, per 1,000 sites")

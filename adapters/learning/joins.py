@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evolstm_plugin.alphabet import LONGEST_INDEL
+from evolstm_plugin.alphabet import INDEL_CAP
 from evolstm_plugin.data.pairs import ABSENT, CELL_OF_LETTER, MISSING
 from tree_sim.arrays import Bytes, Flags, Ints
 
@@ -123,7 +123,7 @@ class _Batch:
         spans, cuts = self._spans, self._offsets[1:-1]
         skips = spans.starts[1:] - spans.stops[:-1]
         goes_on = self._has_row[1:] & self._has_row[:-1] & (spans.strands[1:] == spans.strands[:-1])
-        skips[~goes_on | (skips < 0) | (skips > LONGEST_INDEL)] = NO_SKIP
+        skips[~goes_on | (skips < 0) | (skips > INDEL_CAP)] = NO_SKIP
         is_used = (self._cells[:, [cuts - 1, cuts]] != MISSING).any(axis=0).all(axis=0)
         return np.asarray(skips[is_used & self._is_sound[1:] & self._is_sound[:-1]])
 
@@ -136,7 +136,7 @@ class _Batch:
             (genomes == owners[:-1])
             & (spans.strands[before, genomes] == spans.strands[after, genomes])
             & (spans.stops[before, genomes] == spans.starts[after, genomes])
-            & (self._offsets[after] - self._offsets[before + 1] <= LONGEST_INDEL)
+            & (self._offsets[after] - self._offsets[before + 1] <= INDEL_CAP)
         )
         return _Links(genomes[abut], before[abut], after[abut])
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from evolstm_plugin.evaluation import comparison
 from evolstm_plugin.evaluation.likelihood import ratio_interval
-from evolstm_plugin.evaluation.profile import MUTATIONS, SUBSTITUTIONS, Profile
+from evolstm_plugin.evaluation.profile import CHANGE_TYPES, SUBSTITUTIONS, Profile
 
 from ..reports.page import render_page
 from . import figures
@@ -57,7 +57,7 @@ def write_report(
         usage=prepared.usage(),
         scores=scores,
         repeats=repeats,
-        ceilings={str(m): _number(comparison.noise_ceiling(observed, m)) for m in MUTATIONS},
+        ceilings={str(m): _number(comparison.noise_ceiling(observed, m)) for m in CHANGE_TYPES},
         observed=observed.indel_summary(),
         net_interval=ratio_interval(observed.growth, observed.block_sites),
         entropy_figure=figures.cross_entropy(scores),

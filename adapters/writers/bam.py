@@ -56,8 +56,8 @@ def _records(result: Result, tip: int, new_record: Any) -> Iterator[Any]:
     """In order of position, and then the contigs that have no pair."""
     indices = np.cumsum(result.genome(result.reference).lengths > 0) - 1
     genome, unmapped = result.genome(tip), []
-    for chromosome, _, stretches, blocks in comparisons(result, tip):
-        name, letters = f"{result.tree.names[tip]}.{genome.names[chromosome]}", capitals(stretches)
+    for chromosome, _, parts, blocks in comparisons(result, tip):
+        name, letters = f"{result.tree.names[tip]}.{genome.names[chromosome]}", capitals(parts)
         if not len(letters):
             continue
         if len(name.encode()) > _LONGEST_NAME:

@@ -13,7 +13,7 @@ import numpy as np
 
 from tree_sim.arrays import Bytes
 from tree_sim.genomes import Blocks
-from tree_sim.store import Stretch, joined_letters
+from tree_sim.store import Part, joined_letters
 
 from ..results import Result
 from .destination import Destination, Piece
@@ -21,7 +21,7 @@ from .names import safe_names
 from .text import NEWLINE
 
 _LINE = 80
-_STRETCHES_A_PIECE = 16
+_PARTS_A_PIECE = 16
 _SAM_NAME = re.compile(r"[\w!$%&+./:;?@^|~-][\w!#$%&*+./:;=?@^|~-]*", re.ASCII)
 _LOWER_CASE = np.uint8(32)
 
@@ -30,37 +30,37 @@ class Comparison(NamedTuple):
     """A chromosome of the reference and of a tip, and their blocks."""
 
     chromosome: int
-    reference: list[Stretch]
-    tip: list[Stretch]
+    reference: list[Part]
+    tip: list[Part]
     blocks: Blocks
 
 
 def genome_pieces(result: Result, node: int, headers: Sequence[str]) -> Iterator[Piece]:
     """Wrapped FASTA. An empty chromosome is left out, since no reader takes an empty record."""
     lengths = result.genome(node).lengths.tolist()
-    for stretches, header, length in zip(result.chromosomes(node), headers, lengths, strict=True):
+    for parts, header, length in zip(result.chromosomes(node), headers, lengths, strict=True):
         if not length:
             continue
         yield f">{header}\n".encode()
         passed = 0
-        for first in range(0, len(stretches), _STRETCHES_A_PIECE):
-            some = stretches[first : first + _STRETCHES_A_PIECE]
+        for first in range(0, len(parts), _PARTS_A_PIECE):
+            some = parts[first : first + _PARTS_A_PIECE]
             yield partial(_wrapped, some, passed % _LINE)
-            passed += sum(stretch.stop - stretch.start for stretch in some)
+            passed += sum(part.stop - part.start for part in some)
         if length % _LINE:
             yield b"\n"
 
 
-def _wrapped(stretches: Sequence[Stretch], filled: int) -> bytes:
-    letters = np.concatenate([np.empty(filled, np.uint8), joined_letters(stretches)])
+def _wrapped(parts: Sequence[Part], filled: int) -> bytes:
+    letters = np.concatenate([np.empty(filled, np.uint8), joined_letters(parts)])
     whole = len(letters) // _LINE
     lines = np.full((whole, _LINE + 1), NEWLINE, np.uint8)
     lines[:, :_LINE] = letters[: whole * _LINE].reshape(whole, _LINE)
     return b"".join([lines.ravel()[filled:].data, letters[max(whole * _LINE, filled) :].data])
 
 
-def capitals(stretches: Sequence[Stretch]) -> Bytes:
-    letters = joined_letters(stretches)
+def capitals(parts: Sequence[Part]) -> Bytes:
+    letters = joined_letters(parts)
     letters &= ~_LOWER_CASE
     return letters
 

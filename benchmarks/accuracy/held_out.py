@@ -7,7 +7,7 @@ import numpy as np
 from evolstm_adapters.learning.evaluate import HeldOut
 from evolstm_plugin.evaluation import comparison
 from evolstm_plugin.evaluation.likelihood import block_losses, ratio_interval
-from evolstm_plugin.evaluation.profile import MUTATIONS, SUBSTITUTIONS, Profile, one_by_one
+from evolstm_plugin.evaluation.profile import CHANGE_TYPES, SUBSTITUTIONS, Profile, one_by_one
 from evolstm_plugin.model_file import load_model_file
 from evolstm_plugin.paper.table import context_free_model
 from evolstm_plugin.shipped import paper, primates
@@ -36,21 +36,21 @@ def context_gain(data: HeldOut, baselines: Path) -> None:
 
 
 def realism(data: HeldOut, baselines: Path) -> None:
-    observed = Profile(data.store.stretches(*data.splits))
+    observed = Profile(data.store.sections(*data.splits))
     runs = {
         "evolstm": (primates(), REPEATS),
         "evolstm-paper": (paper(), PAPER_REPEATS),
         "table": (load_model_file(baselines / "table-15.npz"), REPEATS),
     }
     profiles = {name: Profile(one_by_one(data.simulated(*run))) for name, run in runs.items()}
-    columns = {"limit": {m: comparison.noise_ceiling(observed, m) for m in MUTATIONS}}
+    columns = {"limit": {m: comparison.noise_ceiling(observed, m) for m in CHANGE_TYPES}}
     columns |= {
         name: comparison.five_base_correlations(observed, p) for name, p in profiles.items()
     }
     print(f"| mutation | {' | '.join(columns)} |\n|{'---|' * (1 + len(columns))}")
-    groups = {str(m): [m] for m in MUTATIONS} | {
+    groups = {str(m): [m] for m in CHANGE_TYPES} | {
         "mean of 12": SUBSTITUTIONS,
-        "mean of 20": MUTATIONS,
+        "mean of 20": CHANGE_TYPES,
     }
     for label, group in groups.items():
         means = (np.mean([column[m] for m in group]) for column in columns.values())

@@ -9,7 +9,7 @@ from evolstm_adapters.learning.evaluate import HeldOut
 from evolstm_plugin.data.ancestors import AncestorModel
 from evolstm_plugin.data.pairs import ABSENT, CELL_OF_LETTER, Pair
 from evolstm_plugin.evaluation import comparison
-from evolstm_plugin.evaluation.profile import SUBSTITUTIONS, Mutation, Profile
+from evolstm_plugin.evaluation.profile import SUBSTITUTIONS, ChangeType, Profile
 from evolstm_plugin.shipped import paper, primates
 from tree_sim.alignment import AlignedSegment
 from tree_sim.arrays import Bytes, Floats
@@ -42,7 +42,7 @@ def human_orangutan(pairs: HeldOut, roots: list[Contig]) -> None:
     segments = Simulation(tree, roots, primates(), seed=1).run(range(5))
     simulated = _profile(Pair.from_rows(*CELL_OF_LETTER[each.gapped()]) for each in segments)
     r = comparison.trinucleotide_correlation(
-        Profile(pairs.store.stretches(*pairs.splits)), simulated
+        Profile(pairs.store.sections(*pairs.splits)), simulated
     )
     print(f"Human-orangutan differences ({2 * half:.4f} a site): trinucleotide r = {r:.4f}")
 
@@ -116,7 +116,7 @@ def inferred_ancestors(roots: list[Contig]) -> None:
 def _rates(pairs: Iterable[Pair]) -> Floats:
     profile = _profile(pairs)
     forward, reverse = (
-        np.array(profile.counts(m, 1)) for m in (Mutation("C", "T"), Mutation("G", "A"))
+        np.array(profile.counts(m, 1)) for m in (ChangeType("C", "T"), ChangeType("G", "A"))
     )
     hits, cpgs = forward[:, :, 2].sum(axis=1) + reverse[:, 1].sum(axis=1)
     others = sum(profile.counts(mutation, 0)[0] for mutation in SUBSTITUTIONS) - hits

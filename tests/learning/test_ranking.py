@@ -10,7 +10,7 @@ from evolstm_plugin.alphabet import PAPER_SYMBOLS
 from evolstm_plugin.data.store import tally
 from evolstm_plugin.evaluation.comparison import five_base_correlations
 from evolstm_plugin.evaluation.divergence import classical_predictor, learned_predictor
-from evolstm_plugin.evaluation.profile import Mutation, Profile, one_by_one
+from evolstm_plugin.evaluation.profile import ChangeType, Profile, one_by_one
 from evolstm_plugin.evaluation.simulated import matching_amount, simulated_sites
 from tree_sim.models.registry import load_model
 from tree_sim.roots import Contig
@@ -73,7 +73,7 @@ def test_a_context_that_is_seen_twice_does_not_decide_r():
     rare = observed._contexts[:, 3, 3, 1, 3, 3]
     rare[:] = 0
     rare[0, 0, [3, 9]] = 1, 2
-    assert five_base_correlations(observed, simulated)[Mutation("C", "T")] > 0.98
+    assert five_base_correlations(observed, simulated)[ChangeType("C", "T")] > 0.98
 
 
 def test_each_model_has_its_own_line():

@@ -19,7 +19,7 @@ from evolstm_adapters.learning.evaluate import evaluate
 from evolstm_adapters.learning.source import Source, prepare
 from evolstm_adapters.learning.train import train
 from evolstm_plugin.data.store import SPLITS
-from evolstm_plugin.evaluation.profile import Mutation, Profile, one_by_one
+from evolstm_plugin.evaluation.profile import ChangeType, Profile, one_by_one
 from evolstm_plugin.evaluation.simulated import simulated_sites
 from evolstm_plugin.model_file import load_model_file
 from tree_sim.calibration import Calibration
@@ -93,7 +93,7 @@ def run(capsys, *arguments):
 
 def learned_boost(model, reach=2):
     profile = Profile(one_by_one(simulated_sites(model, [Contig("c", uniform_dna(500_000, 9))], 1)))
-    events, sites = np.sum([profile.counts(Mutation("A", new), reach) for new in "CGT"], axis=0)
+    events, sites = np.sum([profile.counts(ChangeType("A", new), reach) for new in "CGT"], axis=0)
     hot_events, hot_sites = events[2, ..., 1].sum(), sites[2, ..., 1].sum()
     return hot_events / hot_sites / ((events.sum() - hot_events) / (sites.sum() - hot_sites))
 

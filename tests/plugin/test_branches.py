@@ -10,7 +10,8 @@ from simulating import SPELLINGS, event_lengths, letters, one_branch, real_dna, 
 from evolstm_plugin.alphabet import GAP, LONG_INSERTION
 from evolstm_plugin.passes import commit_pass
 from tree_sim.bases import decode, encode
-from tree_sim.engine.lineage import NEUTRAL, PADDING, current_bases, new_lineage
+from tree_sim.constraints import NO_CONSTRAINTS, RateVariation
+from tree_sim.engine.lineage import PADDING, current_bases, new_lineage, new_selection
 from tree_sim.engine.walk import padded
 from tree_sim.events import DELETION, INSERTION
 from tree_sim.models.registry import load_model
@@ -24,7 +25,7 @@ model_named = cache(load_model)
 @pytest.mark.parametrize(("length", "replicates"), [(0.001, 150), (0.03, 10), (1, 1)])
 def test_branch_lengths_are_substitutions_per_site(name, root, length, replicates):
     segments = one_branch(model_named(name), root(), length, replicates)
-    substitutions = sum(segment.counts[1, 0, 0] for segment in segments)
+    substitutions = sum(segment.counts.accepted[1, 0] for segment in segments)
     sites = sum(segment.node_lengths.mean() for segment in segments)
     assert substitutions / sites == pytest.approx(length, rel=0.03)
 
@@ -48,8 +49,8 @@ def many_short_segments():
 
 
 def test_rates_beside_a_cut_are_those_elsewhere():
-    events = np.concatenate([segment.events for segment in many_short_segments()])
-    hits = np.bincount(events[events[:, 1] == 0, 2], minlength=300)
+    kinds, positions, _ = np.hstack([segment.log().events for segment in many_short_segments()])
+    hits = np.bincount(positions[kinds == 0], minlength=300)
     assert np.r_[hits[2:50], hits[250:290]].mean() == pytest.approx(hits[50:250].mean(), rel=0.05)
     assert hits[0] > 3 * hits[50:250].mean()  # that G sees the C across the cut
 
@@ -74,7 +75,8 @@ def test_drawn_roots_are_as_poor_in_cpg_as_real_dna():
 def after_pass(text, changes, share=1.0, seed=0, chances=()):
     stream = new_stream(seed)
     bases = encode(padded(letters(text)), stream)
-    lineage = new_lineage(bases, PADDING, PADDING + len(text), NEUTRAL, 1, False, stream)
+    neutral = new_selection(len(bases), NO_CONSTRAINTS, RateVariation().classes, stream)
+    lineage = new_lineage(bases, PADDING, PADDING + len(text), neutral, 1, False, stream)
     sites, symbols = np.array(list(changes), np.int32), np.array(list(changes.values()), np.uint8)
     insertions = model_named("evolstm").insertions
     commit_pass(lineage, sites + PADDING, symbols, np.float32(chances), insertions, share)

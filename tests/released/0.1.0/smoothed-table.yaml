@@ -1,0 +1,93 @@
+format-version: 1
+seed: 1
+settings:
+  tree: (a:2.0,b:1.0)root;
+  root: /example/root.fa
+  model: /example/smoothed-table.npz
+  model-options: {}
+  clade-models: []
+  replicates: 1
+  first-replicate: 1
+  scale: 1.0
+  raw-lengths: true
+  allow-long-branches: false
+  gamma-categories: 4
+  invariant-sites: 0.0
+  annotations: []
+  keep-frame: true
+  ancestors: false
+  format:
+  - maf
+  - fasta
+  - sequences
+  bgzip: false
+versions:
+  evolstm: 0.1.0
+  python: 3.11.7
+  numpy: 2.4.6
+  numba: 0.68.1
+inputs:
+  root: sha256:413f69f353bb71be0b5d4a43b0f9431ab955603fa49bfd2be15ea38197f5ade5
+  model: sha256:0c69679772f982a765af44fadd1ed850120cee92bffca5934d2878f555f20c77
+models:
+- sha256: 0c69679772f982a765af44fadd1ed850120cee92bffca5934d2878f555f20c77
+  settings:
+    architecture: smoothed-table
+    context: 3
+    units: 64
+    width: 32
+    layers: 1
+    learning_rate: 0.007
+    decay: true
+    batch: 2048
+    epochs: 24
+    patience: 8
+    seed: 1
+  unit_length: 0.028809945199053243
+  branch_lengths:
+    d: 0.028809945199053243
+  counts:
+    train:
+      sites: 234484
+      substitutions: 6755
+      insertions: 222
+      deletions: 364
+    validation:
+      sites: 29479
+      substitutions: 900
+      insertions: 30
+      deletions: 47
+    test:
+      sites: 31442
+      substitutions: 867
+      insertions: 34
+      deletions: 63
+  training:
+    smoothing: 10
+    validation_loss: 0.17560752743781952
+  test:
+    sites: 31435
+    cross_entropy: 0.16678698474945283
+    cross_entropy_without_context: 0.17384816976229608
+  data:
+    note: ''
+    files:
+    - name: true.maf
+      sha256: 17cb9f970deeef245f72e5091ba9cf37f137a377264d0627f035c94b1f1b0129
+      rows_sha256: 8ab7bd9bf53316f5c62fd398198ad0fc1367c16e5c6af4f8d1e743c4aa7b0286
+    ancestors: the rows of a
+    split: 'by (start // 10000) % 10 in the reference: 0 test, 1 validation, else
+      train'
+    reference: a
+    region_size: 10000
+    regions: {}
+renamed: {}
+events:
+  substitutions: 351
+  insertions: 9
+  deletions: 11
+outputs:
+  sequences.fa: crc32:689c1ebd
+  tree.nwk: crc32:ca624be3
+  true.fa: crc32:424fb6fe
+  true.maf: crc32:871f97bd
