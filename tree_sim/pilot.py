@@ -120,7 +120,8 @@ class Pilot:
         """Counting each by its rate takes out the noise of having drawn the rates."""
         if not len(piece.selection.accept):
             return len(piece.bases) - 2 * PADDING
-        return self.top_rate * float(self._speeds(piece.selection).sum(dtype=np.float64))
+        rates = self._speeds(piece.selection) if self.neutral_only else piece.selection.rate[_CORE]
+        return self.top_rate * float(rates.sum(dtype=np.float64))
 
 
 def fewest_pieces(model: MutationModel) -> int:

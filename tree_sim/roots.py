@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .accelerate import kernel, lean_kernel
-from .arrays import Bytes, Floats, Floats32, Ints32
+from .arrays import Bytes, Flags, Floats, Floats32, Ints32
 from .bases import LETTER_OF_STORED, STORED_OF_LETTER, UNKNOWN
 from .constraints import NO_CONSTRAINTS, Constraints
 from .streams import Stream, random_bits, restart
@@ -17,6 +17,7 @@ _DRAWN_CHUNK = 4096
 _WARM_UP = 16
 _SIDE_BY_SIDE = 6
 SAMPLE_WINDOW = 512
+_REACH = 24  # of all but the longest clusters
 _FEWEST_NEUTRAL = 0.05  # as a share of all the change that the root allows
 
 
@@ -89,8 +90,8 @@ def _draw_rows(
 class RootSample(NamedTuple):
     """Known letters, with their tracks if the root has constraints.
 
-    neutral_only: whether branch lengths count only its neutral sites. Where those are next to none,
-        every site counts, by its accept probability.
+    neutral_only: whether branch lengths count just its sites with an accept probability of 1.
+        If not, they count what arises at every site, before the constraints act.
     """
 
     letters: Bytes
@@ -100,7 +101,7 @@ class RootSample(NamedTuple):
 
 
 def sample_root(contigs: Sequence[Contig], windows: int = 2048) -> RootSample:
-    """Windows from all over the root that hold a site that counts. Any prefix is fair too."""
+    """The sites that count, with their neighbours, from all over the root. Any prefix is fair."""
     counts = np.array([-(-len(contig.letters) // SAMPLE_WINDOW) for contig in contigs])
     firsts = np.cumsum(counts) - counts
     total, looked_at = int(counts.sum()), windows
@@ -111,7 +112,7 @@ def sample_root(contigs: Sequence[Contig], windows: int = 2048) -> RootSample:
         owners = np.searchsorted(firsts, chosen, side="right") - 1
         starts = (chosen - firsts[owners]) * SAMPLE_WINDOW
         sample = _read_windows([contigs[owner] for owner in owners.tolist()], starts.tolist())
-        if looked_at >= total or 4 * len(sample.letters) >= windows * SAMPLE_WINDOW:
+        if looked_at >= total or 8 * len(sample.letters) >= windows * SAMPLE_WINDOW:
             return sample
         looked_at *= 4  # mostly N, short contigs or constrained: look more closely
 
@@ -128,10 +129,19 @@ def _read_windows(contigs: list[Contig], starts: list[int]) -> RootSample:
         for (contig, start), size in zip(places, sizes, strict=True)
     )
     accept, zones = map(np.concatenate, zip(*tracks, strict=True))
-    neutral, free = known & (accept == 1), known & (accept > 0)
-    if not free.any():  # nothing will change; the lengths still say how much is refused
-        return RootSample(letters[known][: SAMPLE_WINDOW * 128])
-    neutral_only = bool(neutral.sum() >= _FEWEST_NEUTRAL * accept[known].sum(dtype=np.float64))
-    useful = np.logical_or.reduceat(neutral if neutral_only else free, np.cumsum(sizes) - sizes)
-    kept = known & np.repeat(useful, sizes)
-    return RootSample(letters[kept], accept[kept], zones[kept], neutral_only)
+    letters, accept, zones = letters[known], accept[known], zones[known]
+    # Beside a constrained base, clusters are lost with it. That must not speed up all other DNA.
+    for counted in (~_near(accept < 1), accept == 1):
+        kept = _near(counted)
+        if counted.sum() > _FEWEST_NEUTRAL * max(accept.sum(dtype=np.float64), kept.sum()):
+            marked = np.where(counted, accept, np.minimum(accept, np.float32(1 - 1e-6)))
+            return RootSample(letters[kept], marked[kept], zones[kept])
+    if not accept.any():  # nothing will change; the lengths still say how much is refused
+        return RootSample(letters)
+    kept = _near(accept > 0)
+    return RootSample(letters[kept], accept[kept], zones[kept], neutral_only=False)
+
+
+def _near(sites: Flags) -> Flags:
+    passed = np.cumsum(np.pad(sites, (_REACH + 1, _REACH)), dtype=np.int32)
+    return np.greater(passed[2 * _REACH + 1 :], passed[: len(sites)])

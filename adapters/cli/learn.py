@@ -78,7 +78,7 @@ def train(
     if test := model.card.get("test"):
         _say(
             f"Test cross-entropy: {test['cross_entropy']:.6f} nats a site, against "
-            f"{test['cross_entropy_without_context']:.6f} without context."
+            f"{test['cross_entropy_without_context']:.6f} from the base and the previous event."
         )
 
 

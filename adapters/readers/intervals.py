@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from .annotation_formats import open_annotations
 from .bed import BedInterval
+from .gff import GffRecord
 
 
 class Interval(NamedTuple):
@@ -20,14 +21,14 @@ class Interval(NamedTuple):
 
 def read_intervals(path: Path) -> Iterator[Interval]:
     """A feature over the origin of a circular contig gives an interval on each side of it."""
-    circles: dict[str, int] = {}
-    for record in open_annotations(path).records:
+    file = open_annotations(path)
+    records = list(file.records) if file.is_gff else []  # a circle may be declared anywhere
+    circles = {r.contig: r.stop for r in records if isinstance(r, GffRecord) and r.is_circle}
+    for record in records or file.records:
         contig, start, stop, line = record.contig, record.start, record.stop, record.line
         if isinstance(record, BedInterval):
             yield Interval(contig, start, stop, None, line)
             continue
-        if record.is_circle:
-            circles.setdefault(contig, stop)
         for span in within_circle(start, stop, circles.get(contig, stop)):
             yield Interval(contig, *span, record.kind, line)
 

@@ -134,3 +134,10 @@ def test_intervals_are_decoded_and_cut_at_the_origin(tmp_path):
 def test_another_format_is_named(tmp_path, content, cause, name):
     with pytest.raises(InputError, match=cause):
         list(read_intervals(saved(tmp_path / name, content)))
+
+
+def test_a_circle_may_be_declared_after_its_features(tmp_path):
+    lines = ["c\tx\tCDS\t91\t120\t.\t+\t0\tID=a", "c\tx\tregion\t1\t100\t.\t+\t.\tIs_circular=true"]
+    (tmp_path / "x.gff3").write_text("\n".join(lines))
+    spans = [interval[1:3] for interval in read_intervals(tmp_path / "x.gff3")]
+    assert spans == [(90, 100), (0, 20), (0, 100)]

@@ -60,6 +60,18 @@ def test_only_neutral_sites_count(name, accept):
     assert realised(root, name, 0, name, 0.05, **options) == pytest.approx(1, abs=0.03)
 
 
+@pytest.mark.parametrize("name", ["evolstm", "evolstm-zymoseptoria"])
+def test_frozen_codon_positions_do_not_speed_up_other_dna(name):
+    half, third = real_dna()[:99_999], np.float32([0, 0, 1])
+    striped = Constraints([ConservedRegion(0, len(half), np.resize(third, len(half)))])
+    root = Contig("c", np.append(half, half), striped)
+    options = {"counted": lambda segment: segment.root_start, "segment_length": len(half)}
+    assert realised(root, name, 0, name, 0.02, 60, **options) == pytest.approx(1, abs=0.03)
+    # Where they are all there is, the free positions get the length.
+    alone = realised(Contig("c", half, striped), name, 0, name, 0.02, 150)
+    assert alone == pytest.approx(1 / 3, rel=0.03)
+
+
 @pytest.mark.parametrize("name", ["evolstm", "skewed"])
 @pytest.mark.parametrize(
     "variation", [RateVariation(0.2), RateVariation(0.5, 8, 0.3), RateVariation(None, 4, 0.5)]

@@ -126,9 +126,21 @@ def test_site_rates_keep_a_mutation_whole_and_as_common_and_refuse_nothing():
     assert counts.rejected[1, SUBSTITUTION] == 0
 
 
-def test_no_mutation_takes_an_invariant_site_along():
+def test_an_invariant_site_is_spared_and_its_neighbours_keep_their_rate():
     changed, _ = changed_sites(None, 10, rate_variation=RateVariation(invariant_share=0.5))
-    assert changed.mean(axis=0) == pytest.approx([0.25, 0.5, 0.25, 0], abs=0.015)
+    assert changed.mean(axis=0) == pytest.approx([0.5, 0.5, 0.5, 0], abs=0.015)
+
+
+@pytest.mark.parametrize("variation", [RateVariation(0.3), RateVariation(None, 4, 0.6)])
+def test_site_rates_leave_the_indels_of_a_clustering_model_alone(variation):
+    plain, varied = (
+        sum(
+            s.counts.accepted[1]
+            for s in branch(model_named("evolstm-zymoseptoria"), None, 0.02, 40, **o)
+        )
+        for o in ({}, {"rate_variation": variation})
+    )
+    assert varied == pytest.approx(plain, rel=0.05)
 
 
 @pytest.mark.parametrize(

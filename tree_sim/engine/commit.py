@@ -50,7 +50,7 @@ def commit_mutations(
         tracks = Tracks(
             lineage.bases, lineage.ids, lineage.accept, lineage.rate, lineage.coding_zones
         )
-        sums, verdicts = np.empty((len(events), SUMS), np.float32), np.empty(len(events), np.uint8)
+        sums, verdicts = np.empty((len(events), SUMS)), np.empty(len(events), np.uint8)
         judge(tracks, lineage.classes, events, mutations, share, lineage.stream, sums, verdicts)
         lineage.neutral_substitutions += _drop_rejected(tracks, core, events, verdicts, counts)
     if lineage.logging:

@@ -155,7 +155,7 @@ def thins(lineage: Lineage, share: float) -> bool:
 
 @kernel
 def inheritance(lineage: Lineage) -> tuple[Bytes, Selection, int, int]:
-    """The bases and their tracks as they stand; all substitutions, and those at neutral sites."""
+    """The bases and their tracks as they stand; the substitutions that arose, and neutral ones."""
     ids = lineage.ids[: lineage.size * lineage.selective]
     accept, rate = np.empty(len(ids), np.float32), np.empty(len(ids), np.float32)
     zones = np.empty(len(ids), np.int32)
@@ -163,7 +163,8 @@ def inheritance(lineage: Lineage) -> tuple[Bytes, Selection, int, int]:
         accept[site], rate[site] = lineage.accept[base_id], lineage.rate[base_id]
         zones[site] = lineage.coding_zones[base_id]
     selection = Selection(accept, zones, rate, lineage.classes)
-    made = lineage.counts[lineage.node, SUBSTITUTION, ACCEPTED]
+    counts = lineage.counts[lineage.node, SUBSTITUTION]
+    made = counts[ACCEPTED] + counts[REJECTED]
     return lineage.bases[: lineage.size], selection, made, lineage.neutral_substitutions
 
 

@@ -2,12 +2,13 @@
 
 A mutation is the events that arise together, and it is kept or dropped whole. Its rate is the mean
 of the sites that it substitutes, and its accept probability is the lowest of its events'.
+An invariant site, like an unknown base, is spared without stopping the rest.
 """
 
 from typing import NamedTuple
 
 from ..accelerate import inlined, lean_kernel
-from ..arrays import Bytes, Floats32, Ints32
+from ..arrays import Bytes, Floats, Floats32, Ints32
 from ..bases import UNKNOWN
 from ..constraints import RateClasses
 from ..events import INSERTION, KIND, LENGTH, POSITION, SUBSTITUTION
@@ -15,7 +16,7 @@ from ..streams import Stream, uniform
 
 KEPT, NEVER_AROSE, REFUSED = range(3)
 # What is summed up for each mutation, in the row of its first event.
-_RATES, _SUBSTITUTIONS, _ACCEPT, SUMS = range(4)
+_RATES, _SUBSTITUTIONS, _ACCEPT, _DRAW, SUMS = range(5)
 
 
 class Tracks(NamedTuple):
@@ -36,34 +37,37 @@ def judge(
     mutations: Ints32,
     share: float,
     stream: Stream,
-    sums: Floats32,
+    sums: Floats,
     verdicts: Bytes,
 ) -> None:
     """Give each event the verdict on its mutation, from one draw."""
     selective = len(tracks.accept) > 0
-    for event in range(len(events) if selective else 0):
+    for event in range(len(events)):
         first = mutations[event] if len(mutations) else event
         if first == event:
-            sums[event, _RATES], sums[event, _SUBSTITUTIONS], sums[event, _ACCEPT] = 0, 0, 1
+            sums[event, _RATES], sums[event, _SUBSTITUTIONS] = 0, 0
+            sums[event, _ACCEPT], sums[event, _DRAW] = 1, uniform(stream)
         kind, position, length = events[event, KIND], events[event, POSITION], events[event, LENGTH]
-        if not length:
+        if not (selective and length):
             continue
-        if kind == SUBSTITUTION:
-            accept, rate = tracks.accept[tracks.ids[position]], tracks.rate[tracks.ids[position]]
-            sums[first, _RATES] += rate if rate else -len(events)  # an invariant site vetoes
+        base_id = tracks.ids[position]
+        if kind != SUBSTITUTION:
+            accept = _indel_accept(tracks, kind, position, length)
+        elif tracks.rate[base_id] > 0:
+            accept = tracks.accept[base_id]
+            sums[first, _RATES] += tracks.rate[base_id]
             sums[first, _SUBSTITUTIONS] += 1
         else:
-            accept = _indel_accept(tracks, kind, position, length)
+            accept, events[event, LENGTH] = 1, 0
         sums[first, _ACCEPT] = min(sums[first, _ACCEPT], accept)
     for event in range(len(events)):
-        if len(mutations) and mutations[event] != event:
-            verdicts[event] = verdicts[mutations[event]]
-            continue
-        arises, accept = share, 1.0
-        if selective:
-            substitutions, accept = sums[event, _SUBSTITUTIONS], sums[event, _ACCEPT]
-            arises *= sums[event, _RATES] / substitutions if substitutions else 1 / classes.top_rate
-        draw = uniform(stream)
+        first = mutations[event] if len(mutations) else event
+        arises, substitutions = share / classes.top_rate, sums[first, _SUBSTITUTIONS]
+        if substitutions:
+            arises = share * sums[first, _RATES] / substitutions
+            if events[event, KIND] != SUBSTITUTION:  # it need not make up for invariant sites
+                arises *= classes.cumulative_shares[-2]
+        draw, accept = sums[first, _DRAW], sums[first, _ACCEPT]
         verdicts[event] = NEVER_AROSE if draw >= arises else REFUSED * (draw >= arises * accept)
 
 
