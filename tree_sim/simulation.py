@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from functools import cached_property, partial
 from itertools import pairwise
 
+import numpy as np
+
 from .alignment import AlignedSegment
 from .calibration import Calibration
 from .constraints import NO_CONSTRAINTS, RateVariation
@@ -92,6 +94,7 @@ class Simulation:
         self._check_growth()
         return Walk(
             tree=self.tree,
+            parents=np.array(self.tree.parents),
             models=self._models,
             amounts=self._amounts(),
             rows=(*self.row_nodes, *self.hidden_rows),

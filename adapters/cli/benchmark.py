@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from .options import reporting_misuse
+from .options import reporting_misuse, switch, value
 from .progress import progress_bar
 
 
@@ -17,32 +17,19 @@ def benchmark(
         Path,
         typer.Argument(metavar="CONFIG.yaml", help="The tree, root, models, scales and aligners."),
     ],
-    out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="A new folder, or one to resume.")
-    ] = None,
-    replicates: Annotated[int | None, typer.Option(metavar="N", help="Default: 5.")] = None,
-    seed: Annotated[int | None, typer.Option(metavar="N", help="Default: 1.")] = None,
-    timeout: Annotated[
-        float | None, typer.Option(metavar="SECONDS", help="For one run. Default: 3600.")
-    ] = None,
-    keep_files: Annotated[
-        bool | None, typer.Option(help="Keep each truth and each aligner's output in DIR/files.")
-    ] = None,
-    overwrite: Annotated[
-        bool | None, typer.Option(help="Start afresh, and replace an earlier benchmark in DIR.")
-    ] = None,
-    threads: Annotated[
-        int | None, typer.Option(metavar="N", help="Aligners at once. Default: all cores.")
-    ] = None,
-    scheduler: Annotated[
-        str | None,
-        typer.Option(metavar="ADDRESS", help="Align on the workers of this Dask scheduler."),
-    ] = None,
+    out: Annotated[Path | None, value("DIR", "A new folder, or one to resume.")] = None,
+    replicates: Annotated[int | None, value("N", "Default: 5.")] = None,
+    seed: Annotated[int | None, value("N", "Default: 1.")] = None,
+    timeout: Annotated[float | None, value("SECONDS", "For one run. Default: 3600.")] = None,
+    keep_files: Annotated[bool | None, switch("Keep each truth and output in DIR/files.")] = None,
+    overwrite: Annotated[bool | None, switch("Replace an earlier benchmark in DIR.")] = None,
+    threads: Annotated[int | None, value("N", "Aligners at once. Default: all cores.")] = None,
+    scheduler: Annotated[str | None, value("ADDRESS", "Align on this Dask cluster.")] = None,
 ) -> None:
     """Simulate, run aligners and score them; write a table and an HTML report."""
     from ..benchmarking import api
 
-    settings = {key: value for key, value in context.params.items() if key != "config"}
+    settings = {key: each for key, each in context.params.items() if key != "config"}
     with reporting_misuse(context), progress_bar("Aligning", "Drawing the report") as progress:
         runs = api.benchmark(config, progress=progress, **settings)
     failed = [run for run in runs if run.status != "ok"]

@@ -10,7 +10,7 @@ from numba.experimental import structref
 from ..accelerate import brief_kernel, copy_items, kernel
 from ..arrays import Bytes, Floats32, Ints, Ints32, with_room
 from ..constraints import ConstraintTracks, RateClasses, RateVariation
-from ..events import SUBSTITUTION
+from ..events import DELETION, INSERTION, SUBSTITUTION
 from ..streams import Stream, choose, restart
 from .runs import from_runs, to_runs
 
@@ -193,6 +193,15 @@ def restore(
 def start_edge(lineage: Lineage, node: int, key: int) -> None:
     lineage.node = node
     restart(lineage.stream, key, node)
+
+
+@kernel
+def core_lengths(lineage: Lineage, parents: Ints, root_length: int) -> Ints:
+    """Of every node, also those that are not kept."""
+    lengths, bases = np.full(len(parents), root_length), lineage.counts[:, :, ACCEPTED_BASES]
+    for node in range(1, len(parents)):
+        lengths[node] = lengths[parents[node]] + bases[node, INSERTION] - bases[node, DELETION]
+    return lengths
 
 
 @kernel

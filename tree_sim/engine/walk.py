@@ -6,10 +6,10 @@ import numpy as np
 
 from ..accelerate import kernel
 from ..alignment import AlignedSegment
-from ..arrays import Bytes, Ints32
+from ..arrays import Bytes, Ints, Ints32
 from ..bases import decode, encode
 from ..constraints import ConstraintTracks, RateClasses
-from ..events import DELETION, INSERTION, SUBSTITUTION, EventCounts
+from ..events import SUBSTITUTION, EventCounts
 from ..models.interface import MutationModel
 from ..spool import Ragged
 from ..stopping import Stop, check_stop, watching
@@ -18,6 +18,7 @@ from ..tree import Tree
 from .lineage import (
     PADDING,
     Lineage,
+    core_lengths,
     history,
     new_lineage,
     new_selection,
@@ -46,6 +47,7 @@ class Walk:
     """All that the segments of a simulation share. Lists have one entry a node, in pre-order."""
 
     tree: Tree
+    parents: Ints
     models: list[MutationModel]
     amounts: list[float]
     rows: tuple[int, ...]
@@ -93,12 +95,8 @@ class Walk:
         table, events, event_letters, ordered_ids = history(lineage)
         counts, id_runs = EventCounts.of(table), Ragged.of([runs for _, runs in cores])
         column_runs = held_runs(ordered_ids, id_runs.rows(0, self.aligned_rows)[0])
-        bases = counts.accepted_bases
-        lengths = [segment.stop - segment.start]
-        growth = (bases[1:, INSERTION] - bases[1:, DELETION]).tolist()
-        for parent, change in zip(self.tree.parents[1:], growth, strict=True):
-            lengths.append(lengths[parent] + change)
-        logged = np.zeros((2, len(lengths) + 1), np.int64)
+        bases, parents = counts.accepted_bases, self.parents
+        logged = np.zeros((2, len(parents) + 1), np.int64)
         if self.log_events:  # a substitution has an old letter and a new one
             sizes = counts.accepted.sum(axis=1), bases.sum(axis=1) + bases[:, SUBSTITUTION]
             logged[:, 1:] = np.cumsum(sizes, axis=1)
@@ -110,7 +108,7 @@ class Walk:
             letters=Ragged.of([letters for letters, _ in cores]),
             id_runs=id_runs,
             column_runs=column_runs,
-            node_lengths=np.array(lengths),
+            node_lengths=core_lengths(lineage, parents, segment.stop - segment.start),
             event_counts=table,
             events=Ragged(events, logged[0]),
             event_letters=Ragged(event_letters, logged[1]),

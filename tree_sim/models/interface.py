@@ -45,7 +45,7 @@ class Mutation(NamedTuple):
 
 
 class MutationModel(ABC):
-    """Cuts an edge into steps, and hands each step's events to the driver's `commit`.
+    """Cuts an edge into steps, and hands each step's events to `tree_sim.compiled.commit`.
 
     Subclass StepModel, unless the loop over steps has to be compiled too. One instance serves
     all threads, so it must not change as it runs.
