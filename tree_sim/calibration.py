@@ -84,7 +84,7 @@ class _MeasuredClock(Clock):
     def amounts(self, starts: Floats, stops: Floats) -> Floats:
         if not (self._start.speed_classes and stops.any()):
             return np.zeros(len(starts))
-        passes, depths = self._curve(min(stops.max(), _SETTLED_DEPTH))
+        passes, depths = self._curve(stops.max())
         first = np.interp(starts, depths, passes)
         whole = np.floor(np.interp(stops, depths, passes) - first)
         # What is left is a share of one more pass, which starts from the sequence as it then is.
@@ -94,8 +94,9 @@ class _MeasuredClock(Clock):
     def _curve(self, depth: float) -> tuple[Floats, Floats]:
         """Depth against passes, by cubics through the stages, and as a line from the last on."""
         # A cubic needs the stage after its own, and an edge looks one pass past its end.
-        while len(self._passes) < 3 or depth >= np.interp(
-            self._passes[-2] - 1, self._passes, self._depths
+        while len(self._passes) < 3 or (
+            self._depths[-1] < _SETTLED_DEPTH
+            and depth >= np.interp(self._passes[-2] - 1, self._passes, self._depths)
         ):
             self._run_stage()
         passes, depths = np.array(self._passes, np.float64), np.array(self._depths)

@@ -21,7 +21,7 @@ from ..readers.config import Section, read_config
 from ..writers.newick import newick_text
 from .inputs import Inputs
 from .models import model_facts, plain_value
-from .settings import Settings, UsageError
+from .settings import CladeModel, Settings, UsageError
 from .values import as_items
 
 FORMAT_VERSION = 1
@@ -79,28 +79,35 @@ def read_request(config: Path | None, overrides: Mapping[str, object]) -> Reques
 def check_inputs(request: Request, inputs: Inputs) -> None:
     """A user's changed input stops a repeat. A shipped model may have changed with the version."""
     settings, retrained = request.settings, set()
-    models = {"model": [settings.model], "clade-models": [e.model for e in settings.clade_models]}
+    made_by, now = request.made_by, version("evolstm")
+    entries: dict[str, Any] = {"model": [settings], "clade-models": settings.clade_models}
+
+    def is_ours(entry: Settings | CladeModel) -> bool:
+        was_edited = made_by == now and entry.model_options
+        return isinstance(entry.model, str) and is_shipped(entry.model) and not was_edited
+
     for name, checksum in _input_checksums(inputs).items() if request.expected else ():
         if (then := request.expected.get(name, checksum)) == checksum:
             continue
-        pairs = zip(models.get(name, ()), as_items(then), as_items(checksum), strict=False)
-        changed = [model for model, old, new in pairs if old != new]
-        if not (changed and all(isinstance(model, str) and is_shipped(model) for model in changed)):
+        pairs = zip(entries.get(name, ()), as_items(then), as_items(checksum), strict=False)
+        changed = [entry for entry, old, new in pairs if old != new]
+        if not (changed and all(map(is_ours, changed))):
             raise InputError(
                 f"{request.config}: the {name} changed after this run, so it cannot be repeated. "
                 f"To go on regardless, delete `{name}` under `inputs`"
             )
-        retrained.update(changed)
-    then, now = request.made_by, version("evolstm")
+        retrained.update(entry.model for entry in changed)
     if retrained:
         _log.warning(
             "The shipped model %s has changed since that run, so the bytes will differ. "
             "EvoLSTM %s gives the same ones.",
-            " and ".join(sorted(map(str, retrained))),
-            then,
+            " and ".join(sorted(retrained)),
+            made_by,
         )
-    elif then not in (None, now):
-        _log.warning("That run used EvoLSTM %s and this is %s, so results may differ.", then, now)
+    elif made_by not in (None, now):
+        _log.warning(
+            "That run used EvoLSTM %s and this is %s, so results may differ.", made_by, now
+        )
 
 
 def describe_run(

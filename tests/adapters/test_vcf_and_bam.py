@@ -68,7 +68,7 @@ def test_any_alignment_gives_normal_variants_that_rebuild_it(columns):
     blocks = np.array([[*pair, 1] for pair in pairs(*rows)], np.int64).reshape(-1, 3)
     if old and new:
         arrays = (np.array(list(text.encode()), np.uint8) for text in (old, new))
-        found = normalised_variants(*arrays, blocks).tolist()
+        found = normalised_variants(*arrays, *blocks.T.copy()).tolist()
         variants = [(a, masked(old[a:b]), masked(new[c:d])) for a, b, c, d in found]
         assert applied(old, variants) == masked(new)
 
