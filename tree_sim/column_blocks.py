@@ -10,7 +10,7 @@ import numpy as np
 
 from .alignment import AlignedSegment, Layout
 from .arrays import Bytes, Ints
-from .genomes import PLUS
+from .genomes import PLUS, Genome, Pieces
 from .intervals import Intervals, members
 from .spool import Column
 from .store import AlignedContig, Replicate
@@ -59,19 +59,21 @@ def column_blocks(
     """Of these aligned nodes, or of all, in blocks of at most `width` columns."""
     rows, chosen = nodes and [replicate.row_of[n] for n in nodes], np.array(nodes or replicate.rows)
     genomes = [replicate.genome(node) for node in chosen.tolist()]
-    tables = []
-    for line, genome in enumerate(genomes):
-        chromosome, contig, start, stop, strand = genome.pieces
-        length, offsets = genome.lengths[chromosome], genome.offsets
-        shift = np.where(strand == PLUS, offsets - start, length - offsets - stop)
-        tables.append([contig, line * _LONGEST_ROW + start, shift, chromosome, length, strand])
-    table = np.concatenate(tables, axis=1)
+    line = np.repeat(np.arange(len(genomes)), [len(each.pieces.start) for each in genomes])
+    chromosome, contig, start, stop, strand = np.hstack([each.pieces for each in genomes])
+    # All as one genome, since there may be thousands.
+    chromosome += np.cumsum([0, *(len(each.names) for each in genomes)])[line]
+    names = [name for each in genomes for name in each.names]
+    whole = Genome(names, Pieces(chromosome, contig, start, stop, strand))
+    length, offsets = whole.lengths[chromosome], whole.offsets
+    shift = np.where(strand == PLUS, offsets - start, length - offsets - stop)
+    table = np.array([contig, line * _LONGEST_ROW + start, shift, chromosome, length, strand])
     table = table[:, np.lexsort(table[1::-1])].copy()
     contig_of, keys, shifts = table[:3]
     bounds = np.searchsorted(contig_of, np.arange(len(replicate.contigs) + 1)).tolist()
     for aligned, (first, after) in zip(replicate.contigs, pairwise(bounds), strict=True):
         places = [
-            Place(key // _LONGEST_ROW, genomes[key // _LONGEST_ROW].names[index], size, sign)
+            Place(key // _LONGEST_ROW, names[index], size, sign)
             for _, key, _, index, size, sign in table[:, first:after].T.tolist()
         ]
         lines = _Lines(chosen, rows, keys[first:after], shifts[first:after])

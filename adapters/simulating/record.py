@@ -78,7 +78,7 @@ def read_request(config: Path | None, overrides: Mapping[str, object]) -> Reques
 
 def check_inputs(request: Request, inputs: Inputs) -> None:
     """A user's changed input stops a repeat. A shipped model may have changed with the version."""
-    settings, retrained = request.settings, set()
+    settings, retrained = request.settings, set[str]()
     made_by, now = request.made_by, version("evolstm")
     entries: dict[str, Any] = {"model": [settings], "clade-models": settings.clade_models}
 
