@@ -17,6 +17,7 @@ from evolstm_plugin.learned import LearnedModel
 from tree_sim.errors import InputError
 from tree_sim.models.classical import ReversibleModel
 from tree_sim.models.interface import MutationModel
+from tree_sim.models.registry import is_shipped
 from tree_sim.roots import Contig
 
 from ..running.executors import open_executor
@@ -125,7 +126,7 @@ def _choose_split(asked: str | None, prepared: Prepared, models: dict[str, Mutat
     trained = {
         name: model.card["data"]
         for name, model in models.items()
-        if isinstance(model, LearnedModel) and _was_trained_on(model, prepared)
+        if isinstance(model, LearnedModel) and _was_trained_on(name, model, prepared)
     }
     split = asked or ("test" if trained else "all")
     for name, then in trained.items():
@@ -141,12 +142,17 @@ def _choose_split(asked: str | None, prepared: Prepared, models: dict[str, Mutat
     return split
 
 
-def _was_trained_on(model: LearnedModel, data: Prepared) -> bool:
+def _was_trained_on(name: str, model: LearnedModel, data: Prepared) -> bool:
     """By the checksum of a file's rows or, if it was cut, filtered or merged, by its mutations."""
     files = {file["rows_sha256"] for file in model.card["data"]["files"]}
     if any(file["rows_sha256"] in files for file in data.facts["files"]):
         return True
-    return "sketch" in model.arrays and overlaps(model.arrays["sketch"], data.store.sites(*SPLITS))
+    if "sketch" in model.arrays:
+        return overlaps(model.arrays["sketch"], data.store.sites(*SPLITS))
+    # A shipped model's genomes have names that other data will not have by chance.
+    return is_shipped(name) and not model.card["branch_lengths"].keys().isdisjoint(
+        data.store.branches()
+    )
 
 
 def _score(model: MutationModel, data: HeldOut) -> dict[str, Any]:

@@ -259,3 +259,12 @@ def test_a_cds_keeps_its_ends_and_its_frame_even_where_others_overlap_it(name):
         resized += places[stop - 1] - places[start] != stop - 1 - start
     assert resized > 3
     assert sum(segment.counts.rejected[1, DELETION] for segment in segments) > 20
+
+
+def test_a_cds_over_the_origin_keeps_its_frame_at_both_ends_of_the_contig():
+    model = load_model("jc69", insertion_rate=3, deletion_rate=1)
+    whole_circle = Constraints(coding=[(-15, 15), (15, 45)])
+    segments = branch(model, uniform_dna(30), whole_circle, 1, 200, segment_length=10)
+    sizes = np.array([segment.row_lengths[1] for segment in segments]).reshape(200, 2).sum(axis=1)
+    assert len(set(sizes)) > 3
+    assert not (sizes % 3).any()

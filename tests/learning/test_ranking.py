@@ -85,3 +85,10 @@ def test_each_model_has_its_own_line():
     figure = figures.cross_entropy(scores)
     assert [text.get_text() for text in figure.legends[0].get_texts()] == list(scores)
     assert len({line.get_color() for line in figure.axes[0].lines}) == 2
+
+
+def test_a_cut_of_a_shipped_models_genomes_is_not_taken_for_new_data(tmp_path):
+    (maf,) = made_by("jc69", 0.01, tmp_path, 5000).alignments
+    maf.write_text(maf.read_text().replace("s d.", "s Hsap."))
+    with pytest.raises(evolstm.InputError, match="evolstm was trained on this alignment"):
+        evolstm.evaluate(evolstm.Source([maf], "a", "Hsap"), "evolstm")
