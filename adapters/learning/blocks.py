@@ -11,13 +11,12 @@ import numpy as np
 
 from evolstm_plugin.alphabet import INDEL_CAP
 from tree_sim.arrays import Ints
-from tree_sim.bases import GAP
+from tree_sim.bases import COMPLEMENT_OF_LETTER, GAP
 from tree_sim.errors import InputError, some
 
 from ..readers.maf import MafRow, read_maf, split_source
 
 _DUPLICATED = "in blocks with two rows of one genome"
-_COMPLEMENTS = bytes.maketrans(b"ACGTacgt", b"TGCAtgca")
 _MOST_SHOWN_SOURCES = 10_000
 
 
@@ -170,5 +169,5 @@ def _turned(row: MafRow) -> MafRow:
     return row._replace(
         start=row.source_size - row.start - row.size,
         strand="+" if row.strand == "-" else "-",
-        text=row.text[::-1].translate(_COMPLEMENTS),
+        text=row.text[::-1].translate(COMPLEMENT_OF_LETTER.data),
     )
