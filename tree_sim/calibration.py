@@ -16,14 +16,14 @@ from .arrays import Floats
 from .constraints import RateVariation
 from .errors import InputError
 from .models.interface import MutationModel
-from .pilot import Pilot, fewest_pieces
+from .pilot import Pilot, fewest_swatches
 from .roots import Contig
 from .tree import Tree
 
 _SEED = 1
 _SETTLED_DEPTH = 1.0  # by here the rate no longer changes
 _FORGOTTEN_DEPTH = 5.0  # and by here nothing is left of the sequence before
-_MOST_RUNS = 1024  # of a piece in one stage, for each unit of the top rate
+_MOST_RUNS = 1024  # of a swatch in one stage, for each unit of the top rate
 
 
 class Clock(ABC):
@@ -113,34 +113,34 @@ class _MeasuredClock(Clock):
 
     def _run_stage(self) -> None:
         passes, wanted = self._passes[-1] // 2 + 1, self._model.pilot_substitutions
-        pieces, kept = self._pilot.pieces, []
-        fewest_runs = fewest_pieces(self._model) * (3 if passes == 1 else 1)
+        swatches, kept = self._pilot.swatches, []
+        fewest_runs = fewest_swatches(self._model) * (3 if passes == 1 else 1)
         counts: list[int] = []
         made = sites = 0.0
         for run in range(int(_MOST_RUNS * self._pilot.top_rate)):
-            piece = pieces[run % len(pieces)]
-            step = self._pilot.evolve(piece, self._model, passes, (self._passes[-1], run))
-            made, sites = made + step.substitutions, sites + step.sites
-            counts.append(step.substitutions)
-            kept += [step.piece] * (run < len(pieces))
+            swatch = swatches[run % len(swatches)]
+            outcome = self._pilot.evolve(swatch, self._model, passes, (self._passes[-1], run))
+            made, sites = made + outcome.substitutions, sites + outcome.sites
+            counts.append(outcome.substitutions)
+            kept += [outcome.swatch] * (run < len(swatches))
             if made >= wanted * self._clumping and run + 1 >= fewest_runs:
                 if passes == 1:
-                    self._clumping = _clumping(counts, len(pieces))
+                    self._clumping = _clumping(counts, len(swatches))
                 if made >= wanted * self._clumping:
                     break
         if made < 100:
             raise InputError(
                 f"the model cannot pass {self._depths[-1]:.2g} substitutions per site on this root"
             )
-        self._pilot = replace(self._pilot, pieces=kept)
+        self._pilot = replace(self._pilot, swatches=kept)
         self._passes.append(self._passes[-1] + passes)
         self._depths.append(self._depths[-1] + made / sites)
 
 
-def _clumping(counts: list[int], pieces: int) -> float:
-    """Variance over mean, among runs of one piece. Clustered substitutions need a larger pilot."""
-    earlier, later = np.array(counts[:-pieces]), np.array(counts[pieces:])
-    if 2 * len(later) < pieces:
+def _clumping(counts: list[int], swatches: int) -> float:
+    """Variance over mean, among runs of one swatch. Clustered substitutions need a larger pilot."""
+    earlier, later = np.array(counts[:-swatches]), np.array(counts[swatches:])
+    if 2 * len(later) < swatches:
         return 1.0
     return max(float(((earlier - later) ** 2).sum() / (earlier + later).sum()), 1.0)
 
@@ -173,11 +173,8 @@ class Calibration:
                 clock, start = clock.branched(models[node], depth - start), depth
             clocks.append((clock, start))
             edges[clock, start].append(node)
-        depths, parents, amounts = (
-            np.array(tree.depths),
-            np.array(tree.parents),
-            np.zeros(len(tree)),
-        )
+        depths, parents = np.array(tree.depths), np.array(tree.parents)
+        amounts = np.zeros(len(tree))
         for (clock, start), nodes in edges.items():
             amounts[nodes] = clock.amounts(depths[parents[nodes]] - start, depths[nodes] - start)
         return amounts

@@ -152,9 +152,7 @@ class Simulation:
         count = -(-length // self._segment_length)
         cuts = [length * index // count for index in range(1, count)]
         if contig.constraints:
-            cuts = sorted(
-                {min(contig.constraints.next_cut(cut), length) for cut in cuts} - {length}
-            )
+            cuts = sorted({cut for cut in map(contig.constraints.next_cut, cuts) if cut < length})
         return [0, *cuts, length]
 
 
