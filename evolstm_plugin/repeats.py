@@ -1,10 +1,13 @@
 """Microsatellites: pure repeats of one base or of two."""
 
 import numpy as np
+from numba.cpython.unsafe.numbers import leading_zeros, trailing_zeros
 
 from tree_sim.accelerate import inlined, kernel
 from tree_sim.arrays import Bytes
 from tree_sim.bases import BASE_BITS, UNKNOWN
+
+from .centred.byte_lanes import differences
 
 PERIODS = (1, 2)
 #: Each class of length starts at one of these.
@@ -23,14 +26,16 @@ def class_name(index: int) -> str:
 
 @inlined
 def repeat_around(bases: Bytes, site: int, period: int, most: int) -> tuple[int, int]:
-    """The start and stop of what repeats from this site on, looking so far each way."""
+    """The start and stop of what repeats from this site on, looking at least so far each way."""
     start, stop = site, site + period
-    while (
-        start > site - most and bases[start - 1] & _LETTER == bases[start - 1 + period] & BASE_BITS
-    ):
-        start -= 1
-    while stop < site + most and bases[stop] & _LETTER == bases[stop - period] & BASE_BITS:
-        stop += 1
+    before = after = 16
+    while before == 16 and start > site - most:
+        unlike = differences(bases, start - 16, start - 16 + period, _LETTER)
+        before = int(np.int64(leading_zeros(unlike)))
+        start -= before
+    while after == 16 and stop < site + most and not bases[stop - 1] & UNKNOWN:
+        after = int(np.int64(trailing_zeros(differences(bases, stop, stop - period, _LETTER))))
+        stop += after
     return start, stop
 
 

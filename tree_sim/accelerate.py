@@ -64,16 +64,16 @@ def _compile(function: Function, **options: Any) -> Function:
 
 
 def _widening(compiled: Any) -> Any:
-    """Called from a kernel, it takes any signed integer as an int64, and so is compiled once.
+    """Called from a kernel, it takes any integer that fits as an int64, and so is compiled once.
 
     Numba would compile it again for each width, and for each constant.
     """
     resolve = compiled.get_call_template
 
     def widened(arguments: Any, keywords: Any) -> Any:
-        signed = types.signed_domain
+        narrow = types.integer_domain - {types.uint64}
         wide = [
-            types.int64 if numba.types.unliteral(each) in signed else each for each in arguments
+            types.int64 if numba.types.unliteral(each) in narrow else each for each in arguments
         ]
         return resolve(wide, keywords)
 
@@ -131,8 +131,12 @@ def abandoning_compiles(threads: Container[int]) -> Iterator[None]:
         yield
 
 
-def _address(context: Any, builder: Any, array_type: Any, array: Any, index: Any) -> Any:
-    return builder.gep(context.make_array(array_type)(context, builder, array).data, [index])
+def pointer_to(
+    context: Any, builder: Any, array_type: Any, array: Any, index: Any, kind: Any = None
+) -> Any:
+    """For an intrinsic: the address of a contiguous array's item, as one of a `kind` or a byte."""
+    address = builder.gep(context.make_array(array_type)(context, builder, array).data, [index])
+    return builder.bitcast(address, kind.as_pointer() if kind else cgutils.voidptr_t)
 
 
 def _copy_items(_: Any, target: Any, at: Any, source: Any, start: Any, count: Any) -> Any:
@@ -141,8 +145,8 @@ def _copy_items(_: Any, target: Any, at: Any, source: Any, start: Any, count: An
     def generate(context: Any, builder: Any, _: Any, args: Any) -> None:
         cgutils.raw_memmove(
             builder,
-            _address(context, builder, target, args[0], args[1]),
-            _address(context, builder, source, args[2], args[3]),
+            pointer_to(context, builder, target, args[0], args[1]),
+            pointer_to(context, builder, source, args[2], args[3]),
             args[4],
             target.dtype.bitwidth // 8,
         )
@@ -154,7 +158,7 @@ def _prefetch(_: Any, array: Any, index: Any) -> Any:
     """In a kernel, start loading the cache line of a contiguous array's `index`-th item."""
 
     def generate(context: Any, builder: Any, _: Any, args: Any) -> None:
-        address = builder.bitcast(_address(context, builder, array, *args), cgutils.voidptr_t)
+        address = pointer_to(context, builder, array, *args)
         flag = ir.IntType(32)
         signature = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, flag, flag, flag])
         function = cgutils.get_or_insert_function(builder.module, signature, "llvm.prefetch.p0")

@@ -6,8 +6,8 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from .accelerate import inlined
-from .arrays import Floats
+from .accelerate import inlined, lean_kernel
+from .arrays import Floats, Floats32
 
 Stream = NDArray[np.uint64]
 
@@ -47,6 +47,27 @@ def random_bits(stream: Stream) -> np.uint64:
 def uniform(stream: Stream) -> float:
     """A draw from [0, 1)."""
     return float(np.int64(random_bits(stream) >> np.uint64(11))) * 2.0**-53
+
+
+@lean_kernel
+def fill_with_bits(numbers: Stream, stream: Stream) -> None:
+    """As `random_bits` for each, but the loop vectorises."""
+    counter = stream[0]
+    for index in range(len(numbers)):
+        counter += STRIDE
+        numbers[index] = scramble(counter)
+    stream[0] = counter
+
+
+@lean_kernel
+def fill_with_uniforms(draws: Floats32, count: int, stream: Stream) -> None:
+    """The first `count` get 24 bits each, from [0, 1). There must be room for 15 more."""
+    words = draws[: count + 15 & -16].view(np.uint32)
+    fill_with_bits(words.view(np.uint64), stream)
+    for index in range(len(words)):
+        words[index] = np.float32(
+            np.float32(np.int32(words[index] >> 8)) * np.float32(2.0**-24)
+        ).view(np.uint32)
 
 
 @inlined

@@ -1,146 +1,94 @@
-"""Step 1 of the sampler: pick each site at its bound, looking at four sites at a time."""
+"""Step 1 of the sampler: pick each site at its bound, 64 sites at a time."""
 
 import math
 from typing import NamedTuple
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
+from numba.np.unsafe.ndarray import to_fixed_tuple
+from numpy.typing import NDArray
 
-from tree_sim.accelerate import inlined, kernel, lean_kernel
-from tree_sim.arrays import Bytes, Floats, Ints32
-from tree_sim.bases import LEVEL_SHIFT
-from tree_sim.streams import STRIDE, Stream, random_bits, scramble
+from tree_sim.accelerate import copy_items, kernel, lean_kernel
+from tree_sim.arrays import Bytes, Floats
+from tree_sim.bases import UNKNOWN
+from tree_sim.streams import Stream, fill_with_bits
 
-from .packed import CENTRE_MASK, WORD, Packed, bases_from
+from .byte_lanes import BYTE_LANES, RATE_UNIT, bits_set, bytes_at, scale_and_pick
+from .packed import Packed
 from .tables import BOUND_RADIUS
 
-_RATE_UNIT = 16
-CERTAIN = 256 * _RATE_UNIT
+Places = NDArray[np.uint32]
 
-_GROUP = 4  # sites; the bases of one packed byte
-_GROUP_CONTEXT = 8  # the group, and two bases on each side
+_GROUP, _GROUP_CONTEXT = 4, 8
+_FLANK = (_GROUP_CONTEXT - _GROUP) // 2
+_BLOCKS_AT_ONCE, _UNROLLED = 64, 4
 
 
 class Bounds(NamedTuple):
-    """Each n stands for a probability of (n + 1) / 256."""
+    """A byte n stands for a chance of (n + 1) / 256, and 255 for any larger one too."""
 
-    sites: Bytes  # by central 9-mer, of a change
-    groups: Bytes  # by 8-mer, the sum of its middle four sites'
-
-
-def with_group_bounds(sites: Bytes) -> Bounds:
-    by_base = sites.reshape([4] * (2 * BOUND_RADIUS + 1))  # the last axis is the leftmost base
-    summed = np.zeros([4] * _GROUP_CONTEXT, np.uint16)
-    for place in range(2, 2 + _GROUP):
-        # The bases of this site's 9-mer that lie outside the 8-mer may be any.
-        left, right = (
-            max(BOUND_RADIUS - place, 0),
-            max(place + BOUND_RADIUS + 1 - _GROUP_CONTEXT, 0),
-        )
-        highest = by_base.reshape(4**right, -1, 4**left).max(axis=0).max(axis=1)
-        unseen_left = 4 ** max(place - BOUND_RADIUS, 0)
-        summed = summed.reshape(-1, len(highest), unseen_left) + highest[:, np.newaxis] + 1
-    return Bounds(sites, np.minimum(summed.ravel() - 1, 255).astype(np.uint8))
+    by_nine_mer: Bytes  # of its middle site
+    by_eight_mer: NDArray[np.uint32]  # a byte for each of its middle four
 
 
-@kernel
-def word_rates(bases: Bytes, rates: Floats) -> Bytes:
-    """By packed word, in sixteenths, a regional rate that no site of its groups exceeds."""
-    sixteenths = np.empty(len(rates), np.uint8)
-    for level in range(len(rates)):
-        sixteenths[level] = math.ceil(_RATE_UNIT * rates[level])
-    highest = np.full(len(bases) // WORD + 1, sixteenths[-1], np.uint8)
-    if rates[0] != rates[-1]:
-        # In two stages, each of which vectorises.
-        words, sites = (len(bases) - 2) // WORD, bases[2:]
-        tops = np.empty(WORD * words, np.uint8)
-        for at in range(np.uint64(len(tops) - 12)):
-            near = max(sites[at], sites[at + np.uint64(4)])
-            tops[at] = max(near, max(sites[at + np.uint64(8)], sites[at + np.uint64(12)]))
-        fours, levels = tops.view(np.uint32), highest[:words]
-        for word in range(words):
-            four = np.int64(fours[4 * word])
-            top = max(max(four & 255, four >> 8 & 255), max(four >> 16 & 255, four >> 24))
-            levels[word] = top >> LEVEL_SHIFT
-        for word in range(words):
-            levels[word] = sixteenths[levels[word]]
-    return highest
+def group_bounds(by_nine_mer: Bytes) -> Bounds:
+    """From a model file's bounds. The bases of a 9-mer that lie outside the 8-mer may be any."""
+    bounds = np.empty((4**_GROUP_CONTEXT, _GROUP), np.uint8)
+    for offset in range(_GROUP):
+        lacking = BOUND_RADIUS - _FLANK - offset  # on the left; and then on the right
+        left, right = max(lacking, 0), max(1 - lacking, 0)
+        highest = by_nine_mer.reshape(4**right, -1, 4**left).max(axis=0).max(axis=1)
+        bounds[:, offset] = np.resize(np.repeat(highest, 4 ** max(-lacking, 0)), len(bounds))
+    return Bounds(by_nine_mer, bounds.view(np.uint32).ravel())
 
 
 @kernel
 def draw_candidates(
-    bounds: Bounds, packed: Packed, rates: Bytes, stream: Stream
-) -> tuple[Ints32, Ints32]:
-    """The sites, and the chance that each had, out of CERTAIN: its bound times its word's rate."""
-    noise = np.empty(len(packed) // 2 + 1, np.uint64)
-    counter = stream[0]
-    for index in range(len(noise)):
-        counter += STRIDE
-        noise[index] = scramble(counter)
-    stream[0] = counter
-    groups = np.empty(4 * len(packed), np.int32)
-    _slow_down(noise.view(np.uint32), rates[: len(packed)])
-    count = _pick_groups(bounds.groups, packed, noise.view(np.uint8), groups)
-    found = np.empty((2, _GROUP * count + 1), np.int32)
-    count = _pick_sites(bounds, packed, rates, groups[:count], stream, found[0], found[1])
-    return found[0, :count], found[1, :count]
-
-
-@inlined
-def _group_chance(bound: int, rate: int) -> int:
-    """Out of 256, and perhaps more. A bound of 255 stands for any larger one too."""
-    return ((bound + 1) * rate + _RATE_UNIT - 1 >> 4) + ((bound + 1) & 256)
+    bounds: Bounds, bases: Bytes, packed: Packed, level_rates: Floats, stream: Stream
+) -> tuple[Places, Bytes]:
+    """The sites, none of them unknown; and every site's bound times its regional rate."""
+    rates = np.empty(len(level_rates), np.uint8)
+    for level in range(len(rates)):
+        rates[level] = math.ceil(RATE_UNIT * level_rates[level])
+    chances = np.empty(len(bases) + BYTE_LANES, np.uint8)
+    fours = chances[_FLANK : _FLANK + _GROUP * (len(bases) // _GROUP)].view(np.uint32)
+    for group in range(len(fours)):
+        fours[group] = bounds.by_eight_mer[bytes_at(packed, group) & 0xFFFF]
+    blocks, last = len(bases) // BYTE_LANES, np.full(BYTE_LANES, UNKNOWN, np.uint8)
+    copy_items(last, 0, bases, BYTE_LANES * blocks, len(bases) % BYTE_LANES)
+    picked, noise = np.empty(blocks + 1, np.uint64), np.empty(8 * _BLOCKS_AT_ONCE, np.uint64)
+    count = _pick(bases, chances, rates, stream, noise, picked[:blocks])
+    count += _pick(last, chances[BYTE_LANES * blocks :], rates, stream, noise, picked[blocks:])
+    sites = np.empty(count + _UNROLLED, np.uint32)
+    _list_sites(picked, sites)
+    return sites[:count], chances
 
 
 @lean_kernel
-def _slow_down(draws: Packed, rates: Bytes) -> None:
-    """Divide each word's four draws by its rate, so that they can be compared with plain bounds."""
-    for word in range(len(rates)):
-        inverse, four = np.float32(_RATE_UNIT) / np.float32(rates[word]), np.uint32(0)
-        for shift in range(0, 32, 8):
-            draw = np.float32(np.int32(draws[word] >> shift & 255)) + np.float32(
-                0.01
-            )  # for rounding
-            four = np.uint32(four | np.int32(min(draw * inverse, np.float32(255))) << shift)
-        draws[word] = four
-
-
-@lean_kernel
-def _pick_groups(bounds: Bytes, packed: Packed, draws: Bytes, groups: Ints32) -> int:
-    count = np.uint64(0)
-    for word in range(1, len(packed) - 2):  # the others lie in the padding
-        pair = bases_from(packed, WORD * word)
-        for offset in range(4):
-            group = np.uint64(4 * word + offset)
-            groups[count] = group
-            count += np.uint64(draws[group] <= bounds[pair >> 8 * offset & 0xFFFF])
-    return int(np.int64(count))
-
-
-@lean_kernel
-def _pick_sites(
-    bounds: Bounds,
-    packed: Packed,
-    rates: Bytes,
-    groups: Ints32,
-    stream: Stream,
-    sites: Ints32,
-    chances: Ints32,
+def _pick(
+    bases: Bytes, chances: Bytes, rates: Bytes, stream: Stream, noise: Stream, picked: Stream
 ) -> int:
-    """A draw below the group's chance finds its first candidate, if any. Later ones draw anew."""
+    count, by_level = 0, to_fixed_tuple(rates, 16)
+    for first in range(0, len(picked), _BLOCKS_AT_ONCE):
+        some = picked[first : first + _BLOCKS_AT_ONCE]
+        fill_with_bits(noise[: 8 * len(some)], stream)
+        for block in range(len(some)):
+            site = BYTE_LANES * (first + block)
+            some[block] = scale_and_pick(bases[site:], chances[site:], noise[8 * block :], by_level)
+            count += bits_set(some[block])
+    return count
+
+
+@lean_kernel
+def _list_sites(picked: Stream, sites: Places) -> None:
+    """Writing a few too many, to be overwritten, is faster than a loop of unforeseeable length."""
     count = np.uint64(0)
-    for group in groups:
-        first_site, rate = _GROUP * group + 2, rates[np.uint32(group >> 2)]
-        bases = bases_from(packed, first_site - BOUND_RADIUS)
-        bits = np.int64(random_bits(stream))
-        picked_at = min(_group_chance(bounds.groups[bases >> 4 & 0xFFFF], rate), 256)
-        # In units of 2**-36: one less the draw, and the chance of no candidate so far.
-        rest, none = 2**36 - (bits >> 36 & 0xFFFFFFF) * picked_at, np.int64(2**36)
-        for offset in range(_GROUP):
-            bound = bounds.sites[bases >> 2 * offset & CENTRE_MASK] + 1
-            chance = min(bound * rate + (bound & 256) * _RATE_UNIT, CERTAIN)
-            is_later = rest > none
-            none = none * (CERTAIN - chance) >> 12
-            sites[count], chances[count] = first_site + offset, chance
-            drawn_anew = bits >> 12 * max(offset - 1, 0) & CERTAIN - 1 < chance
-            count += np.uint64((rest > none) & (drawn_anew | (not is_later)))
-    return int(np.int64(count))
+    for block in range(len(picked)):
+        bits, written = picked[block], count
+        count += np.uint64(bits_set(bits))
+        while True:
+            for _ in range(_UNROLLED):
+                sites[written] = BYTE_LANES * block + np.int64(trailing_zeros(bits))
+                bits, written = bits & bits - np.uint64(1), written + np.uint64(1)
+            if not bits:
+                break

@@ -15,7 +15,7 @@ from ..data.activity import likely_levels
 from ..data.pairs import Sites
 from ..learned import Card, LearnedModel
 from . import outputs, sampler
-from .candidates import Bounds, with_group_bounds
+from .candidates import Bounds, group_bounds
 from .surroundings import Surroundings
 from .tables import Tables, build_tables, factors_of
 
@@ -44,7 +44,7 @@ class CentredModel(LearnedModel):
                 if len(_built) >= _MOST_KEPT:
                     del _built[next(iter(_built))]
                 tables = build_tables(self.arrays, self.context // 2)
-                _built[self._fingerprint] = tables, with_group_bounds(self.arrays["bounds"])
+                _built[self._fingerprint] = tables, group_bounds(self.arrays["bounds"])
             return _built[self._fingerprint]
 
     def evolve(self, lineage: Lineage, amount: float) -> None:

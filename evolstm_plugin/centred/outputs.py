@@ -24,16 +24,27 @@ from .features import (
     with_fate,
 )
 from .packed import base_at, read_window
-from .simd import LANES, Lanes, exp, load, maximum, splat, store, total
+from .simd import (
+    LANES,
+    Lanes,
+    as_float32,
+    exp,
+    first_lane,
+    load,
+    maximum,
+    multiply_add,
+    splat,
+    store,
+    total,
+)
 from .surroundings import Surroundings, central_five_mer, regional_rate, repeat_class, share
-from .tables import LETTER_OUTPUTS, SIDE, Tables
+from .tables import AHEAD, LETTER_OUTPUTS, SIDE, Tables
 
 SIDE_MASK = 4**SIDE - 1
-FETCHED_AHEAD = 12  # how many sites early their table rows are asked for
 
 
 @inlined
-def _width(tables: Tables) -> int:
+def width_of(tables: Tables) -> int:
     return LANES * len(tables.unrolled)
 
 
@@ -47,7 +58,7 @@ class Scratch(NamedTuple):
 @kernel
 def new_scratch(tables: Tables) -> Scratch:
     return Scratch(
-        np.empty(_width(tables), np.float32),
+        np.empty(width_of(tables), np.float32),
         np.empty(LETTER_OUTPUTS, np.float32),
         np.zeros((LANES // 4, 4), np.float32),
         np.empty(LANES, np.float32),
@@ -56,16 +67,29 @@ def new_scratch(tables: Tables) -> Scratch:
 
 @inlined
 def _rows(tables: Tables, window: int) -> tuple[int, int]:
-    width = _width(tables)
+    width = width_of(tables)
     return (window & SIDE_MASK) * width, (window >> 2 * WIDEST_RADIUS & SIDE_MASK) * width
 
 
 @inlined
 def fetch_rows(tables: Tables, window: int) -> None:
     left, right = _rows(tables, window)
-    for lane in range(0, _width(tables), LANES):
+    for lane in range(0, width_of(tables), LANES):
         prefetch(tables.left, left + lane)
         prefetch(tables.right, right + lane)
+
+
+@inlined
+def fetch_outcome_rows(tables: Tables, window: int, history: int) -> None:
+    fetch_rows(tables, window)
+    prefetch(tables.outcome_bias, _bias_row(window, history) * LANES)
+    for lane in range(0, width_of(tables), LANES):
+        prefetch(tables.decoded, history * width_of(tables) + lane)
+
+
+@inlined
+def _bias_row(window: int, history: int) -> int:
+    return FIVE_MERS + base_at(window, 0) if latest_fate(history) else central_five_mer(window)
 
 
 @inlined
@@ -73,33 +97,53 @@ def context_logit(tables: Tables, window: int) -> float:
     """The log-odds of a change, from the context alone: where the history is empty."""
     left, right = _rows(tables, window)
     logit = splat(0)
-    for lane in range(0, _width(tables), LANES):
+    for lane in range(0, width_of(tables), LANES):
         context = load(tables.left, left + lane) + load(tables.right, right + lane)
-        logit = logit + maximum(context, splat(0)) * load(tables.rate, lane)
+        logit = multiply_add(maximum(context, splat(0)), load(tables.rate, lane), logit)
     return float(total(logit) + tables.rate_bias[central_five_mer(window)])
 
 
 @inlined
-def odds_in_cluster(tables: Tables, history: int, context_odds: float) -> float:
-    """The odds of a change after a kept site. They rise with the context's, as do their bounds."""
-    return float(context_odds * tables.clustering[history, 0] + tables.clustering[history, 1])
+def chance_alone(context_odds: float, pace: float) -> float:
+    """Of a proposal where the history is empty, at a pace: the regional rate times the repeat's."""
+    return min(pace * context_odds / (as_float32(1) + context_odds), as_float32(1))
 
 
 @inlined
-def outcome_logits(
-    tables: Tables, window: int, history: int, state: int, hidden: Floats32
-) -> Lanes:
-    """Also leaves the hidden layer in `hidden`."""
+def chances_ahead(tables: Tables, history: int, alone: Lanes) -> Lanes:
+    """Of a proposal after a kept site, and at the next seven if those before are kept too.
+
+    They rise with the chances alone, so bounds on those give bounds on these.
+    """
+    factors, added = (
+        load(tables.clustering, LANES * history),
+        load(tables.clustering, LANES * history + AHEAD),
+    )
+    none = splat(1) - alone
+    raised = multiply_add(factors, alone, added * none)
+    return raised / (raised + none)
+
+
+@inlined
+def proposal_chance(tables: Tables, history: int, alone: float) -> float:
+    return first_lane(chances_ahead(tables, history, splat(alone)))
+
+
+@inlined
+def fill_hidden(tables: Tables, window: int, history: int, state: int, hidden: Floats32) -> None:
     left, right = _rows(tables, window)
-    width = _width(tables)
+    width = width_of(tables)
     for lane in range(0, width, LANES):
         context = load(tables.left, left + lane) + load(tables.right, right + lane)
         decoded = load(tables.decoded, history * width + lane)
         decoded = decoded + load(tables.deletion, state * width + lane)
         store(hidden, lane, maximum(context + decoded, splat(0)))
-    row = FIVE_MERS + base_at(window, 0) if latest_fate(history) else central_five_mer(window)
-    logits = load(tables.outcome_bias, row * LANES) + load(tables.deletion_offsets, state * LANES)
-    return logits + _product(hidden, width, tables.outcome, LANES, 0)
+
+
+@inlined
+def outcome_biases(tables: Tables, window: int, history: int, state: int) -> Lanes:
+    row = _bias_row(window, history)
+    return load(tables.outcome_bias, row * LANES) + load(tables.deletion_offsets, state * LANES)
 
 
 @inlined
@@ -135,15 +179,6 @@ def letter_probabilities(letters: Floats32, radius: int, window: int, scratch: S
             logits[slot, base] /= summed
 
 
-@inlined
-def proposal_chance(tables: Tables, history: int, context_odds: float, pace: float) -> float:
-    """Of a change after a kept site, at a pace: the regional rate times the repeat's."""
-    if not history:
-        return min(pace * context_odds / (1 + context_odds), 1.0)
-    odds = odds_in_cluster(tables, history, pace * context_odds)
-    return odds / (1 + odds)
-
-
 @lean_kernel
 def outcome_probabilities(
     tables: Tables,
@@ -156,13 +191,21 @@ def outcome_probabilities(
 ) -> None:
     """Leave them in the scratch, with the hidden layer."""
     window, weights = read_window(bases, site), scratch.outcomes
-    store(weights, 0, exp(outcome_logits(tables, window, history, state, scratch.hidden)))
+    fill_hidden(tables, window, history, state, scratch.hidden)
+    biases = outcome_biases(tables, window, history, state)
+    store(
+        weights,
+        0,
+        exp(biases + _product(scratch.hidden, width_of(tables), tables.outcome, LANES, 0)),
+    )
     if latest_fate(history):
         store(weights, 0, load(weights, 0) / splat(total(load(weights, 0))))
         return
     base, repeat = base_at(window, 0), repeat_class(bases, site, window)
     pace = regional_rate(around, bases, site) * tables.factors.paces[repeat]
-    chance = proposal_chance(tables, history, math.exp(context_logit(tables, window)), pace)
+    chance = proposal_chance(
+        tables, history, chance_alone(math.exp(context_logit(tables, window)), pace)
+    )
     weights[base] = 0
     store(weights, 0, load(weights, 0) * splat(chance / total(load(weights, 0))))
     for outcome in range(OUTCOMES):

@@ -4,43 +4,32 @@ In kernels, a window is one number: the 15 bases around a site, two bits each, t
 """
 
 import numpy as np
-from numpy.typing import NDArray
 
 from tree_sim.accelerate import inlined, kernel
 from tree_sim.arrays import Bytes
 
+from .byte_lanes import bytes_at
 from .features import WIDEST_RADIUS
-from .tables import BOUND_RADIUS
 
-Packed = NDArray[np.uint32]
-
-WORD = 16  # bases
-CENTRE_MASK = 4 ** (2 * BOUND_RADIUS + 1) - 1
+Packed = Bytes
 
 
 @kernel
 def pack(bases: Bytes) -> Packed:
-    count = len(bases) // WORD  # what is left over lies in the padding
-    fours = bases[: count * WORD].view(np.uint32)
-    packed = np.zeros(4 * (count + 1), np.uint8)
+    fours = bases[: len(bases) & -4].view(np.uint32)  # what is left over lies in the padding
+    packed = np.empty(len(fours) + 8, np.uint8)
+    packed[len(fours) :] = 0
     for index in range(len(fours)):
         packed[index] = (
             np.uint32((fours[index] & np.uint32(0x03030303)) * np.uint32(0x01041040)) >> 24
         )
-    return packed.view(np.uint32)
-
-
-@inlined
-def bases_from(packed: Packed, start: int) -> int:
-    """At least 16 packed bases."""
-    word = np.uint64(start // WORD)
-    pair = np.int64(packed[word]) | np.int64(packed[word + np.uint64(1)]) << 32
-    return int(pair >> 2 * (start % WORD))
+    return packed
 
 
 @inlined
 def window_at(packed: Packed, site: int) -> int:
-    return bases_from(packed, site - WIDEST_RADIUS)
+    """Later bases follow in its higher bits."""
+    return bytes_at(packed, site - WIDEST_RADIUS >> 2) >> 2 * (site - WIDEST_RADIUS & 3)
 
 
 @inlined
@@ -55,8 +44,3 @@ def read_window(bases: Bytes, site: int) -> int:
 @inlined
 def base_at(window: int, offset: int) -> int:
     return window >> 2 * (WIDEST_RADIUS + offset) & 3
-
-
-@inlined
-def bound_of(bounds: Bytes, window: int) -> int:
-    return int(bounds[window >> 2 * (WIDEST_RADIUS - BOUND_RADIUS) & CENTRE_MASK])

@@ -4,7 +4,7 @@ The specification is tests/plain_sampler.py: read it first. At every site it ask
 draws whether the site changes (B) and what it becomes (C), and remembers its fate (D). Here:
 
 1. `draw_candidates` picks each site at a bound on its probability of changing, without the network.
-2. `_thin` asks the network at those, and keeps the starts. Steps 1 and 2 are A and B for all
+2. `keep_starts` asks the network at those, and keeps the starts. Steps 1 and 2 are A and B for all
    sites at once, as if none had a change in its history.
 3. `draw_clusters` does C and D at each start, and then A to D until the history is empty again.
 4. It drops each cluster that starts inside an earlier one, where that history was not empty.
@@ -12,21 +12,21 @@ draws whether the site changes (B) and what it becomes (C), and remembers its fa
 
 import numpy as np
 
-from tree_sim.accelerate import inlined, kernel, lean_kernel
+from tree_sim.accelerate import inlined, kernel
 from tree_sim.arrays import Bytes, Floats32, Ints32
 from tree_sim.compiled import Lineage, current_bases, random_stream, surroundings, thins
-from tree_sim.streams import Stream, uniform
+from tree_sim.streams import Stream
 
 from ..alphabet import DELETED, FATES, INSERTED, SUBSTITUTED
 from ..long_insertions import InsertionModel
 from ..passes import commit_pass
-from .candidates import CERTAIN, Bounds, draw_candidates, word_rates
-from .clusters import Pass, draw_clusters
+from .candidates import Bounds, draw_candidates
+from .clusters import draw_clusters
 from .features import GAP_OUTCOME, HISTORY, OUTCOMES, deletion_state, with_fate
-from .outputs import FETCHED_AHEAD, context_logit, fetch_rows, new_scratch, outcome_probabilities
-from .packed import pack, window_at
-from .simd import LANES, exp, load, store
-from .surroundings import Surroundings, regional_rate, repeat_class
+from .outputs import new_scratch, outcome_probabilities
+from .packed import pack
+from .starts import Pass
+from .surroundings import Surroundings
 from .tables import Tables
 
 
@@ -49,35 +49,12 @@ def draw_pass(
     tables: Tables, bounds: Bounds, around: Surroundings, bases: Bytes, stream: Stream
 ) -> tuple[Ints32, Bytes]:
     """The sites that change, in order, and their symbols. `bases` is padded with unknown ones."""
-    pass_ = Pass(tables, bounds.sites, bases, pack(bases), around, stream, new_scratch(tables))
-    candidates, chances = draw_candidates(
-        bounds, pass_.packed, word_rates(bases, around.rates), stream
+    packed = pack(bases)
+    candidates, chances = draw_candidates(bounds, bases, packed, around.rates, stream)
+    pass_ = Pass(
+        tables, bounds.by_nine_mer, chances, bases, packed, around, stream, new_scratch(tables)
     )
-    odds = np.zeros(len(candidates) + LANES, np.float32)
-    starts = candidates[: _thin(pass_, candidates, chances, odds)]
-    return draw_clusters(pass_, starts)
-
-
-@lean_kernel
-def _thin(pass_: Pass, candidates: Ints32, chances: Ints32, odds: Floats32) -> int:
-    """Keep each candidate with its chance of a proposal, over the one that it was picked at.
-
-    Moves the kept ones to the front, and returns how many they are.
-    """
-    tables, packed, count = pass_.tables, pass_.packed, len(candidates)
-    for index in range(count):
-        fetch_rows(tables, window_at(packed, candidates[min(index + FETCHED_AHEAD, count - 1)]))
-        odds[index] = context_logit(tables, window_at(packed, candidates[index]))
-    for index in range(0, count, LANES):
-        store(odds, index, exp(load(odds, index)))
-    kept = 0
-    for index in range(count):
-        site = candidates[kept] = candidates[index]
-        repeat = repeat_class(pass_.bases, site, window_at(packed, site))
-        pace = regional_rate(pass_.around, pass_.bases, site) * tables.factors.paces[repeat]
-        picked_at = chances[index] / CERTAIN
-        kept += uniform(pass_.stream) * picked_at * (1 + odds[index]) < pace * odds[index]
-    return kept
+    return draw_clusters(pass_, candidates)
 
 
 @kernel

@@ -13,10 +13,12 @@ from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic, models, overload, register_model
 
-from tree_sim.arrays import Floats32
+from tree_sim.accelerate import inlined, pointer_to
+from tree_sim.arrays import Bytes, Floats32
 
 LANES = 16
 Lanes = Any
+as_float32: Callable[[Any], float] = np.float32  # type: ignore[assignment]
 
 _FLOATS, _INTS = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(ir.IntType(32), LANES)
 
@@ -39,23 +41,30 @@ def aligned(values: Any) -> Floats32:
     return copy
 
 
-def _pointer(context: Any, builder: Any, array_type: Any, array: Any, index: Any) -> Any:
-    data = context.make_array(array_type)(context, builder, array).data
-    return builder.bitcast(builder.gep(data, [index]), _FLOATS.as_pointer())
-
-
 def _load(_: Any, array: Any, index: Any) -> Any:
     """Sixteen values from a contiguous array, from its `index`-th item on."""
 
     def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        return builder.load(_pointer(context, builder, array, *args), align=4)
+        return builder.load(pointer_to(context, builder, array, args[0], args[1], _FLOATS), align=4)
+
+    return _LANES(array, types.intp), generate
+
+
+def _load_bytes(_: Any, array: Any, index: Any) -> Any:
+    def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        pointer = pointer_to(
+            context, builder, array, args[0], args[1], ir.VectorType(ir.IntType(8), LANES)
+        )
+        return builder.uitofp(builder.load(pointer, align=1), _FLOATS)
 
     return _LANES(array, types.intp), generate
 
 
 def _store(_: Any, array: Any, index: Any, lanes: Any) -> Any:
     def generate(context: Any, builder: Any, _: Any, args: Any) -> None:
-        builder.store(args[2], _pointer(context, builder, array, *args[:2]), align=4)
+        builder.store(
+            args[2], pointer_to(context, builder, array, args[0], args[1], _FLOATS), align=4
+        )
 
     return types.void(array, types.intp, _LANES), generate
 
@@ -70,6 +79,34 @@ def _splat(_: Any, value: Any) -> Any:
 
 def _greater(builder: Any, left: Any, right: Any) -> Any:
     return builder.select(builder.fcmp_ordered(">", left, right), left, right)
+
+
+def _fused(builder: Any, *operands: Any) -> Any:
+    signature = ir.FunctionType(_FLOATS, [_FLOATS] * 3)
+    function = cgutils.get_or_insert_function(builder.module, signature, f"llvm.fma.v{LANES}f32")
+    return builder.call(function, operands)
+
+
+def _multiply_add(_: Any, first: Any, second: Any, third: Any) -> Any:
+    """`first * second + third`, rounded once."""
+    return _LANES(*[_LANES] * 3), lambda context, builder, _, args: _fused(builder, *args)
+
+
+def _first_lane(_: Any, lanes: Any) -> Any:
+    def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        return builder.extract_element(args[0], cgutils.int32_t(0))
+
+    return types.float32(_LANES), generate
+
+
+def _first_below(_: Any, left: Any, right: Any) -> Any:
+    """The first lane in which `left` is the smaller, or LANES."""
+
+    def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        below = builder.bitcast(builder.fcmp_ordered("<", *args), ir.IntType(LANES))
+        return builder.zext(builder.cttz(below, cgutils.false_bit), cgutils.intp_t)
+
+    return types.intp(_LANES, _LANES), generate
 
 
 def _binary(emit: Callable[[Any, Any, Any], Any]) -> Any:
@@ -94,12 +131,11 @@ def _pick(_: Any, weights: Any, draw: Any) -> Any:
     """The lane in which `draw`, from [0, 1), falls when the lanes share that span by weight."""
 
     def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        sums, zeros = args[0], _FLOATS([0.0] * LANES)
+        sums = args[0]
         for distance in (1, 2, 4, 8):
-            earlier = _INTS(
-                [lane - distance if lane >= distance else LANES for lane in range(LANES)]
-            )
-            sums = builder.fadd(sums, builder.shuffle_vector(sums, zeros, earlier))
+            earlier = _INTS([(lane - distance) % LANES for lane in range(LANES)])
+            counted = _FLOATS([float(lane >= distance) for lane in range(LANES)])
+            sums = _fused(builder, builder.shuffle_vector(sums, sums, earlier), counted, sums)
         whole = builder.shuffle_vector(sums, sums, _INTS([LANES - 1] * LANES))
         past = builder.fcmp_ordered(">", sums, builder.fmul(whole, args[1]))
         # Rounding must not land the draw on a lane that has no weight.
@@ -124,14 +160,14 @@ def _exp(_: Any, lanes: Any) -> Any:
 
         x = builder.fneg(_greater(builder, builder.fneg(args[0]), constant(-80)))
         x = _greater(builder, x, constant(-80))
-        biased = builder.fadd(builder.fmul(x, constant(1 / math.log(2))), constant(127.5))
+        biased = _fused(builder, x, constant(1 / math.log(2)), constant(127.5))
         exponent = builder.fptosi(biased, _INTS)
         whole = builder.fsub(builder.sitofp(exponent, _FLOATS), constant(127))
         for part in (0.693359375, math.log(2) - 0.693359375):  # the first product is exact
-            x = builder.fsub(x, builder.fmul(whole, constant(part)))
+            x = _fused(builder, whole, constant(-part), x)
         series = constant(1 / math.factorial(6))
         for order in range(5, -1, -1):
-            series = builder.fadd(builder.fmul(series, x), constant(1 / math.factorial(order)))
+            series = _fused(builder, series, x, constant(1 / math.factorial(order)))
         power = builder.bitcast(builder.shl(exponent, _INTS([23] * LANES)), _FLOATS)
         return builder.fmul(series, power)
 
@@ -153,6 +189,10 @@ _define(operator.mul, "fmul")
 _define(operator.truediv, "fdiv")
 
 load: Callable[[Floats32, int], Lanes] = intrinsic(_load)
+load_bytes: Callable[[Bytes, int], Lanes] = intrinsic(_load_bytes)
+multiply_add: Callable[[Lanes, Lanes, Lanes], Lanes] = intrinsic(_multiply_add)
+first_lane: Callable[[Lanes], float] = intrinsic(_first_lane)
+first_below: Callable[[Lanes, Lanes], int] = intrinsic(_first_below)
 store: Callable[[Floats32, int, Lanes], None] = intrinsic(_store)
 splat: Callable[[Any], Lanes] = intrinsic(_splat)
 exp: Callable[[Lanes], Lanes] = intrinsic(_exp)
@@ -160,3 +200,23 @@ pick: Callable[[Lanes, Lanes], int] = intrinsic(_pick)
 maximum: Callable[[Lanes, Lanes], Lanes] = _binary(_greater)
 total: Callable[[Lanes], float] = _reduction(ir.IRBuilder.fadd)
 largest: Callable[[Lanes], float] = _reduction(_greater)
+
+
+@inlined
+def multiply_four(
+    rows: Floats32, units: int, matrix: Floats32, columns: int, products: Floats32
+) -> None:
+    """Add the products of four rows and a matrix to four others. All are contiguous."""
+    for lane in range(0, columns, LANES):
+        first, second = load(products, lane), load(products, columns + lane)
+        third, fourth = load(products, 2 * columns + lane), load(products, 3 * columns + lane)
+        for unit in range(units):
+            weights = load(matrix, unit * columns + lane)
+            first = multiply_add(weights, splat(rows[0, unit]), first)
+            second = multiply_add(weights, splat(rows[1, unit]), second)
+            third = multiply_add(weights, splat(rows[2, unit]), third)
+            fourth = multiply_add(weights, splat(rows[3, unit]), fourth)
+        store(products, lane, first)
+        store(products, columns + lane, second)
+        store(products, 2 * columns + lane, third)
+        store(products, 3 * columns + lane, fourth)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tree_sim.accelerate import inlined, lean_kernel
+from tree_sim.accelerate import inlined
 from tree_sim.arrays import Bytes, Floats, Floats32, Ints32
 from tree_sim.bases import LEVEL_SHIFT, A, C, G, T
 from tree_sim.methylation import FIRST_ISLAND, UNMETHYLATED
@@ -17,6 +17,7 @@ from tree_sim.regional import EVEN_RATES
 
 from .. import repeats
 from .features import FIVE_MER_RADIUS, FIVE_MERS, WIDEST_RADIUS
+from .simd import as_float32
 
 # Methylation has a factor for each of these kinds of substitution. Weak bases are A and T.
 OTHER, CPG_TRANSITION, CPG_TRANSVERSION, TO_WEAK, TO_STRONG, SUBSTITUTION_KINDS = range(6)
@@ -49,8 +50,8 @@ class Surroundings(NamedTuple):
     rates: Floats  # by level
 
     @classmethod
-    def of(cls, methylation: Bytes, rates: Floats = EVEN_RATES) -> "Surroundings":
-        return cls(methylation, np.empty(0, np.int32), rates)
+    def of(cls, methylation: Bytes) -> "Surroundings":
+        return cls(methylation, np.empty(0, np.int32), EVEN_RATES)
 
 
 class Factors(NamedTuple):
@@ -68,18 +69,15 @@ def central_five_mer(window: int) -> int:
 def repeat_class(bases: Bytes, site: int, window: int) -> int:
     """0 within two bases of a repeat's end, so that a site's bound can tell that it may be one."""
     period = PERIOD_OF_FIVE_MER[central_five_mer(window)]
-    return _measured_class(bases, site, period) if period else 0
-
-
-@lean_kernel
-def _measured_class(bases: Bytes, site: int, period: int) -> int:
+    if not period:
+        return 0
     start, stop = repeats.repeat_around(bases, site, period, repeats.LENGTHS[-1])
     return repeats.class_of(period, stop - start)
 
 
 @inlined
 def regional_rate(around: Surroundings, bases: Bytes, site: int) -> float:
-    return float(around.rates[np.uint8(bases[np.uint64(site)] >> LEVEL_SHIFT)])
+    return as_float32(around.rates[np.uint8(bases[np.uint64(site)] >> LEVEL_SHIFT)])
 
 
 @inlined

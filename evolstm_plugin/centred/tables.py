@@ -12,12 +12,25 @@ from .. import repeats
 from ..archive import Arrays
 from . import features
 from .features import FIVE_MER_RADIUS, FIVE_MERS, GAP_OUTCOME, HISTORY, OUTCOMES, WIDEST_RADIUS
-from .simd import LANES, Lanes, aligned, exp, largest, load, maximum, splat, store
+from .simd import (
+    LANES,
+    Lanes,
+    aligned,
+    exp,
+    largest,
+    load,
+    maximum,
+    multiply_add,
+    multiply_four,
+    splat,
+    store,
+)
 from .surroundings import SUBSTITUTION_KINDS, Factors, highest_paces
 
 SIDE = WIDEST_RADIUS + 1  # the bases that one LSTM reads, the site included
 BOUND_RADIUS = 4
 LETTER_OUTPUTS = 2 * LANES
+AHEAD = LANES // 2
 
 
 class Tables(NamedTuple):
@@ -26,7 +39,9 @@ class Tables(NamedTuple):
     left: Floats32
     right: Floats32
     decoded: Floats32
-    clustering: Floats32  # by history: the factor on the odds of a change, and what is added
+    # By history after a kept site: the factors on the odds of a change at this site and, if all
+    # are kept, at the next seven; and then what is added to those odds.
+    clustering: Floats32
     deletion: Floats32  # by deletion state: its share of the hidden layer
     deletion_offsets: Floats32  # by deletion state: what is added to the outcomes' logits
     rate: Floats32
@@ -48,11 +63,13 @@ def build_tables(weights: Arrays, radius: int) -> Tables:
     decoded = _lstm_table(weights, "decoder", heads, bias, HISTORY, first_is_lowest=True)
     clustering = np.exp(decoded[:, width : width + 2], dtype=np.float64).astype(np.float32)
     clustering[0] = 1, 0
+    # A spare row, since a load of the last one's second half reaches into it.
+    ahead = np.arange(4 ** (HISTORY - 1) + 1)[:, np.newaxis] >> 2 * np.arange(AHEAD)
     return Tables(
         left=left,
         right=right,
         decoded=aligned(decoded[:, :width]),
-        clustering=clustering,
+        clustering=aligned(clustering[ahead].transpose(0, 2, 1)).reshape(-1),
         deletion=aligned(weights[f"{features.DELETION_STATE_LAYER}.0"][features.NETWORK_STATES]),
         deletion_offsets=offset_table(weights),
         rate=aligned(weights["rate.0"][:, 0]),
@@ -157,8 +174,10 @@ def _read_all_strings(
                 memories[depth + 1],
             )
             if depth < steps - 1:
-                _multiply_four(outputs[depth + 1], recurrent, gates[depth + 1])
-        _multiply_four(outputs[steps], projection, projected)
+                gates[depth + 1] = 0
+                multiply_four(outputs[depth + 1], units, recurrent, 4 * units, gates[depth + 1])
+        projected[:] = 0
+        multiply_four(outputs[steps], units, projection, table.shape[1], projected)
         for letter in range(4):
             at = (row + (letter << 2 * (steps - 1) if first_is_lowest else letter)) * table.shape[1]
             for lane in range(0, table.shape[1], LANES):
@@ -193,23 +212,6 @@ def _tanh(x: Lanes) -> Lanes:
     return splat(2) * _sigmoid(x + x) - splat(1)
 
 
-@inlined
-def _multiply_four(rows: Floats32, matrix: Floats32, products: Floats32) -> None:
-    columns = matrix.shape[1]
-    for lane in range(0, columns, LANES):
-        first = second = third = fourth = splat(0)
-        for unit in range(len(matrix)):
-            weights = load(matrix, unit * columns + lane)
-            first = first + weights * splat(rows[0, unit])
-            second = second + weights * splat(rows[1, unit])
-            third = third + weights * splat(rows[2, unit])
-            fourth = fourth + weights * splat(rows[3, unit])
-        store(products, lane, first)
-        store(products, columns + lane, second)
-        store(products, 2 * columns + lane, third)
-        store(products, 3 * columns + lane, fourth)
-
-
 def find_bounds(weights: Arrays, radius: int) -> Bytes:
     """For each central 9-mer, the least n such that P(change) < (n + 1) / 256 in every context.
 
@@ -242,7 +244,7 @@ def _highest_logits(left: Floats32, right: Floats32, rate: Floats32) -> Floats32
                 for unit in range(width):
                     hidden = load(right, (near_right * width + unit) * far + lane)
                     hidden = hidden + splat(left[near_left, far_left, unit])
-                    logits = logits + splat(rate[unit]) * maximum(hidden, splat(0))
+                    logits = multiply_add(splat(rate[unit]), maximum(hidden, splat(0)), logits)
                 best = maximum(best, logits)
         highest[centre] = largest(best)
     return highest

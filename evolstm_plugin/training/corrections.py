@@ -11,7 +11,7 @@ from tree_sim.streams import new_stream
 from ..alphabet import GAP, INDEL_CAP
 from ..archive import Arrays
 from ..centred import features
-from ..centred.candidates import with_group_bounds
+from ..centred.candidates import group_bounds
 from ..centred.features import FIVE_MER_RADIUS, FIVE_MERS, LONG_OUTCOME, OUTCOMES, STATE_LENGTHS
 from ..centred.sampler import draw_pass
 from ..centred.surroundings import Surroundings
@@ -73,7 +73,7 @@ def _fit_deletion_offsets(
         for _, sites in islice(store.both_strands("train", _DELETION_SEED), _SAMPLED_CHUNKS)
     ]
     tables, stream = build_tables(weights, radius), new_stream(_DELETION_SEED)
-    bounds, around = with_group_bounds(weights["bounds"]), Surroundings.of(np.empty(0, np.uint8))
+    bounds, around = group_bounds(weights["bounds"]), Surroundings.of(np.empty(0, np.uint8))
     offsets = np.zeros(INDEL_CAP, np.float32)
     for _ in range(_ROUNDS):
         tables = tables._replace(

@@ -24,8 +24,9 @@ from ..centred.tables import find_bounds
 from ..learned import LearnedModel
 
 _ISLAND_SHELTER = 0.2
-# At full strength: in the shortest class of dinucleotide repeat, and in the longer ones.
-_BIRTHS, _EXPANSIONS, _CONTRACTIONS, _INTERRUPTIONS = 40, 1.7, 0.85, 0.02
+# At full strength. The first are by class of dinucleotide repeat; the last spares the shortest.
+_EXPANSIONS = np.array([10, 4, 2, 1.7, 1.5])
+_CONTRACTIONS, _INTERRUPTIONS = 0.85, 0.02
 _DEPTH = 0.5
 _FEWEST_REPEATS = 50
 _MOST_SITE_PASSES = 5e8
@@ -78,8 +79,7 @@ def steady_repeats(
 
 def _favoured(slippage: Floats32, strength: float) -> Floats32:
     factors, shortest = slippage.copy(), 1 + len(repeats.LENGTHS)
-    factors[shortest, 8:GAP_OUTCOME] *= _BIRTHS**strength
-    factors[shortest + 1 :, 8:GAP_OUTCOME] *= _EXPANSIONS**strength
+    factors[shortest:, 8:GAP_OUTCOME] *= _EXPANSIONS[:, np.newaxis] ** strength
     factors[shortest:, GAP_OUTCOME] *= _CONTRACTIONS**strength
     factors[shortest + 1 :, :4] *= _INTERRUPTIONS**strength
     return factors

@@ -11,7 +11,7 @@ from simulating import real_dna
 from evolstm_plugin import repeats
 from evolstm_plugin.alphabet import DELETED, FATES, GAP, INDEL_CAP, KEPT, SYMBOLS
 from evolstm_plugin.centred import outputs, sampler
-from evolstm_plugin.centred.candidates import CERTAIN, draw_candidates, with_group_bounds
+from evolstm_plugin.centred.candidates import draw_candidates, group_bounds
 from evolstm_plugin.centred.features import (
     DELETION_OFFSET_LAYER,
     DELETION_STATES,
@@ -129,34 +129,38 @@ def test_no_repeat_outpaces_its_bound():
 def test_sites_become_candidates_independently_at_their_bounds():
     rng = np.random.default_rng(4)
     bounds = rng.choice([0, 3, 40, 255], 4**9, p=[0.5, 0.3, 0.19, 0.01]).astype(np.uint8)
-    bases = rng.integers(4, size=2_000_000).astype(np.uint8)
-    picked = np.zeros(len(bases), bool)
-    rates = rng.choice(np.array([5, 16, 60], np.uint8), len(bases) // 16 + 1)
-    sites, stated = draw_candidates(with_group_bounds(bounds), pack(bases), rates, new_stream())
-    picked[sites] = True
-    centres = np.lib.stride_tricks.sliding_window_view(bases, 9) @ 4 ** np.arange(9)
-    own, words = bounds[centres[50:-50]], (np.arange(54, len(bases) - 54) - 2) // 16
-    chances = np.where(own == 255, 1, np.minimum((own + 1.0) / 256 * rates[words] / 16, 1))
-    picked = picked[54:-54]
-    assert (stated[(sites >= 54) & (sites < len(bases) - 54)] == CERTAIN * chances[picked]).all()
-    assert picked[chances == 1].all()
+    codes, levels = rng.integers(4, size=2_000_037), rng.choice([0, 7, 15], 2_000_037)
+    unknown = rng.random(len(codes)) < 0.01
+    unknown[:32] = unknown[-32:] = True
+    bases, rates = (codes | UNKNOWN * unknown | levels << LEVEL_SHIFT).astype(np.uint8), LEVEL_RATES
+    grouped = group_bounds(bounds)._replace(by_eight_mer=bounds.view(np.uint32))
+    sites, stated = draw_candidates(grouped, bases, pack(bases), rates, new_stream())
+    picked, inner = np.isin(np.arange(len(bases)), sites), np.arange(32, len(bases) - 32)
+    assert (np.diff(sites.astype(int)) > 0).all() and not picked[unknown].any()
+    eights = np.lib.stride_tricks.sliding_window_view(codes, 8) @ 4 ** np.arange(8)
+    own = bounds.reshape(-1, 4)[eights[(inner - 2) // 4 * 4], (inner - 2) % 4] + 1.0
+    wanted = np.where(own == 256, 256, np.ceil(own * np.ceil(16 * rates[levels[inner]]) / 16))
+    assert (stated[inner] + 1.0 == np.minimum(wanted, 256)).all()
+    chances, known = (stated[inner] + 1.0) / 256, ~unknown[inner]
+    assert picked[inner][known & (chances == 1)].all()
     for after_pick in (False, True):
         for chance in np.unique(chances)[:-1]:
-            sample = picked[(chances == chance) & (np.roll(picked, 1) == after_pick)]
+            sample = picked[inner][known & (chances == chance) & (picked[inner - 1] == after_pick)]
             assert stats.binomtest(int(sample.sum()), len(sample), chance).pvalue > 0.001
 
 
-def test_a_groups_bound_covers_its_four_sites_in_any_context():
+def test_an_eight_mers_bounds_are_the_highest_of_its_four_sites_in_any_context():
     bounds = primates().prepared()[1]
-    twelves = np.random.default_rng(5).integers(4**12, size=500_000)
-    summed = np.sum([bounds.sites[(twelves >> 2 * i) % 4**9] + 1.0 for i in range(4)], 0)
-    assert (np.minimum(summed, 256) <= bounds.groups[(twelves >> 4) % 4**8] + 1.0).all()
+    found = bounds.by_eight_mer.view(np.uint8).reshape(-1, 4)
+    for offset in range(4):
+        by_twelve = bounds.by_nine_mer[(np.arange(4**12) >> 2 * offset) % 4**9]
+        assert (by_twelve.reshape(16, -1, 16).max(axis=(0, 2)) == found[:, offset]).all()
 
 
 def fast_passes(tables, bounds, around, bases, copies):
     tiled, around = np.tile(bases, copies), around._replace(ids=np.tile(around.ids, copies))
     sites, drawn = sampler.draw_pass(
-        tables, with_group_bounds(bounds), around, tiled, new_stream("fast")
+        tables, group_bounds(bounds), around, tiled, new_stream("fast")
     )
     symbols = tiled & 3
     symbols[sites] = drawn

@@ -4,6 +4,7 @@ import numpy as np
 
 from ..accelerate import kernel, lean_kernel
 from ..arrays import Ints, Ints32
+from .id_sets import add_run, new_id_set, next_id, next_run
 
 NO_COPIES = np.empty((0, 4), np.int32)
 
@@ -44,19 +45,20 @@ def from_runs(runs: Ints32, ids: Ints32) -> None:
 def in_column_order(root_size: int, left_ids: Ints32) -> Ints32:
     """As runs. Each later id goes just after its left one, or nowhere if that is negative."""
     jumps, count = np.zeros(root_size + len(left_ids), np.int32), 1  # next column's id - id - 1
-    jumps[root_size - 1] = -1 - root_size
+    jumps[root_size - 1], jumping = -1 - root_size, new_id_set(len(jumps))
     for base_id, left in enumerate(left_ids, root_size):
         if left >= 0:
             jumps[base_id], jumps[left] = jumps[left] + left - base_id, base_id - left - 1
             count += 2 * (base_id != left + 1)
-    stops, stop = np.empty(len(jumps), np.int32), len(jumps)
-    for base_id in range(len(jumps) - 1, -1, -1):
-        stop = base_id + 1 if jumps[np.uint64(base_id)] else stop
-        stops[np.uint64(base_id)] = stop
+    for index in range(len(left_ids) + 1):
+        left = left_ids[index - 1] if index else 0
+        for each in (root_size + index - 1, max(left, 0)):
+            add_run(jumping, each, each + (jumps[each] != 0))
     runs, run, first = np.empty((count, 2), np.int32), 0, 0
     while first >= 0:
-        runs[run, 0], runs[run, 1] = first, stops[first] - first
-        run, first = run + 1, stops[first] + jumps[stops[first] - 1]
+        last = next_id(jumping, first, len(jumps), True)
+        runs[run, 0], runs[run, 1] = first, last + 1 - first
+        run, first = run + 1, last + 1 + jumps[last]
     return runs[:run]
 
 
@@ -86,36 +88,27 @@ def held_runs(runs: Ints32, id_runs: Ints32, copy_runs: Ints32) -> Ints32:
 
     copy_runs: the first id, the length and the first original; may be empty.
     """
-    # Sums and selects, since a loop over each short run would mostly be mispredicted.
-    held, depth = np.zeros(max(_id_count(runs), _id_count(copy_runs)) + 1, np.int32), 0
+    held = new_id_set(max(_id_count(runs), _id_count(copy_runs)))
     for run in range(len(id_runs)):
-        held[id_runs[run, 0]] += 1
-        held[id_runs[run, 0] + id_runs[run, 1]] -= 1
-    for base_id in range(len(held)):
-        depth += held[base_id]
-        held[base_id] = depth > 0
+        add_run(held, id_runs[run, 0], id_runs[run, 0] + id_runs[run, 1])
     for run in range(len(copy_runs)):
-        first, length, original = copy_runs[run, 0], copy_runs[run, 1], copy_runs[run, 2]
-        for offset in range(length * (first != original)):
-            held[original + offset] |= held[first + offset]
-    # Now each gets twice the first later id that is not as it is, plus whether it is held.
-    stop, later = len(held), 0
-    for base_id in range(len(held) - 1, -1, -1):
-        own = held[np.uint64(base_id)]
-        stop, later = stop if own == later else base_id + 1, own
-        held[np.uint64(base_id)] = 2 * stop + own
+        end, stop = copy_runs[run, 0], copy_runs[run, 0] + copy_runs[run, 1]
+        shift = copy_runs[run, 2] - end
+        while end < stop:
+            start, end = next_run(held, end, stop)
+            add_run(held, start + shift, end + shift)
     kept, count = np.empty((2 * len(runs), 2), np.int32), 0
     for run in range(len(runs)):
-        start, stop = runs[run, 0], runs[run, 0] + runs[run, 1]
-        while start < stop:
-            end = min(held[start] >> 1, stop)
-            if held[start] & 1:
-                if not count or kept[count - 1, 0] + kept[count - 1, 1] != start:
-                    if count == len(kept):
-                        kept = np.concatenate((kept, kept))
-                    kept[count, 0], count = start, count + 1
-                kept[count - 1, 1] = end - kept[count - 1, 0]
-            start = end
+        end, stop = runs[run, 0], runs[run, 0] + runs[run, 1]
+        while end < stop:
+            start, end = next_run(held, end, stop)
+            if start == end:
+                break
+            if not count or kept[count - 1, 0] + kept[count - 1, 1] != start:
+                if count == len(kept):
+                    kept = np.concatenate((kept, kept))
+                kept[count, 0], count = start, count + 1
+            kept[count - 1, 1] = end - kept[count - 1, 0]
     return kept[:count].copy()
 
 
