@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from tree_sim.models.interface import StepModel
 from tree_sim.roots import Contig
 from tree_sim.simulation import Simulation
 from tree_sim.tree import Tree
@@ -31,10 +32,27 @@ def real_dna():
     return letters("".join(line for line in lines if not line.startswith(">")))
 
 
-def one_branch(model, root, length, replicates=1, **options):
+def branch(model, root, constraints, length, replicates=1, **options):
+    return one_branch(model, root, length, replicates, constraints, **options)
+
+
+class Scripted(StepModel):
+    """Each step's events come from a function of the step's number and the sequence."""
+
+    longest_step = 1
+
+    def __init__(self, script):
+        self.script, self.steps = script, []
+
+    def propose(self, sequence, step, rng):
+        self.steps.append(self.script(len(self.steps), sequence, rng))
+        return self.steps[-1]
+
+
+def one_branch(model, root, length, replicates=1, constraints=None, **options):
     """The segments of a parent (row 0) and its child (row 1)."""
     tree = Tree(("parent", "child"), (-1, 0), (0, length))
-    root = root if isinstance(root, int) else [Contig("c", root)]
+    root = root if isinstance(root, int) else [Contig("c", root, constraints)]
     options = {"seed": 1, "rows": (0, 1), **options}
     return list(Simulation(tree, root, model, **options).run(range(replicates)))
 

@@ -28,6 +28,13 @@ class Layout(NamedTuple):
     first_layered: int  # all lower ids are in layer 0; so all are, unless copies share columns
     layers: Ints32  # by id from there on
 
+    def columns(self, row: int, start: int, stop: int) -> Ints:
+        """Of some of a row's bases."""
+        letters = self.run_starts[self.row_runs[row]] + np.arange(start, stop)
+        runs = self.run_starts.searchsorted(letters, "right") - 1
+        ids = self.first_ids[runs] + letters - self.run_starts[runs]
+        return np.asarray(self.column_of_id[ids], np.int64)
+
 
 class Copies(NamedTuple):
     """Which of a segment's bases descend from which by duplication.

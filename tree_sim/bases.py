@@ -5,6 +5,8 @@ its level of regional rate or, if it is unknown, which ambiguity letter it was. 
 keeps an imputed base in its low bits, as context for its neighbours.
 """
 
+from typing import Protocol
+
 import numpy as np
 
 from .accelerate import kernel
@@ -22,6 +24,14 @@ BASE_LETTERS = "ACGT"
 AMBIGUITY_LETTERS = "NRYSWKMBDHV"
 GAP = ord("-")
 LOWER_CASE = np.uint8(32)  # the bit of an ASCII letter
+
+
+class Letters(Protocol):
+    """ASCII letters that can be sliced: a uint8 array, or something that fetches on demand."""
+
+    def __len__(self) -> int: ...
+
+    def __getitem__(self, span: slice, /) -> Bytes: ...
 
 
 def _translation_tables() -> tuple[Bytes, Bytes]:

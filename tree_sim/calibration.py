@@ -13,10 +13,10 @@ from dataclasses import replace
 import numpy as np
 
 from .arrays import Floats
-from .constraints import RateVariation
 from .errors import InputError
 from .models.interface import MutationModel
 from .pilot import Pilot, fewest_swatches
+from .rate_variation import RateVariation
 from .roots import Contig
 from .tree import Tree
 

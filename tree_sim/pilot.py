@@ -11,12 +11,13 @@ from numpy.typing import NDArray
 
 from .arrays import Bytes, Floats, Floats32
 from .bases import LEVEL_SHIFT, decode, encode
-from .constraints import ConstraintTracks, RateVariation
-from .engine.lineage import PADDING, Selection, inheritance, new_lineage, new_selection
+from .constraints import ConstraintTracks
+from .engine.lineage import PADDING, Place, Traits, inheritance, new_lineage, new_traits
 from .engine.walk import evolve, padded
 from .models.interface import MutationModel
+from .rate_variation import RateVariation
 from .regional import LEVEL_RATES
-from .roots import Contig, DrawnLetters, RootSample, sample_root
+from .roots import DRAWN_CONTIG, Contig, DrawnLetters, RootSample, sample_root
 from .streams import new_stream, stream_key
 
 _SWATCHES, _SWATCH = 16, 2**16
@@ -28,7 +29,7 @@ class Swatch(NamedTuple):
     """One part of the sample: stored bases, padded, and their tracks."""
 
     bases: Bytes
-    selection: Selection
+    traits: Traits
 
 
 class Outcome(NamedTuple):
@@ -52,6 +53,7 @@ class Pilot:
     neutral_only: bool
     top_rate: float
     is_regional: bool
+    place: Place
     label: int = 0
 
     @classmethod
@@ -59,39 +61,39 @@ class Pilot:
         """From the contigs, or from the background that roots are drawn from."""
         if isinstance(source, np.ndarray):
             drawn = DrawnLetters(_SWATCHES * _SWATCH, source, stream_key("drawn sample"))
-            sample = RootSample(drawn[:])
+            sample, place = RootSample(drawn[:]), Place(DRAWN_CONTIG, spacing=0)
         else:
             sample = sample_root(source, methylation=variation.methylation)
+            longest = max(source, key=lambda contig: len(contig.letters))
+            place = Place(longest.name, spacing=len(longest.letters) / _SWATCH)
         swatches, stream = [], new_stream("pilot")
         if len(sample.letters):
             letters = np.resize(sample.letters, (_SWATCHES, _SWATCH))
-            accept, zones = _tiled(sample.accept), _tiled(sample.coding_zones)
+            accept = _tiled(sample.accept)
             classes = _tiled(sample.methylation) if len(sample.methylation) else [None] * _SWATCHES
             for index in range(_SWATCHES):
                 bases = encode(padded(letters[index]), stream)
-                tracks = ConstraintTracks(accept[index], zones[index])
-                selection = new_selection(bases, tracks, variation, stream, classes[index])
-                swatches.append(Swatch(bases, selection))
-        return cls(
-            swatches, sample.neutral_only, variation.classes.top_rate, bool(variation.regional)
-        )
+                tracks = ConstraintTracks.of(accept[index])
+                traits = new_traits(bases, tracks, variation, stream, classes[index])
+                swatches.append(Swatch(bases, traits))
+        rates = variation.classes.top_rate, bool(variation.regional)
+        return cls(swatches, sample.neutral_only, *rates, place)
 
     def evolve(self, swatch: Swatch, model: MutationModel, amount: float, label: object) -> Outcome:
         """The swatch is then cut or repeated, back to its size."""
-        bases, selection = swatch
+        bases, traits = swatch
         stream = new_stream("pilot", self.label, label)
-        lineage = new_lineage(bases, PADDING, len(bases) - PADDING, selection, 1, False, stream)
+        lineage = new_lineage(bases, PADDING, len(bases) - PADDING, traits, 1, False, stream)
+        lineage.place = self.place
         evolve(lineage, model, self.is_regional, float(amount))
-        bases, selection, made, neutral = inheritance(lineage)
-        sites = sum(self._sites(each) for each in (swatch, Swatch(bases, selection))) / 2
-        made = neutral if self.neutral_only and len(selection.accept) else made
+        bases, traits, made, neutral = inheritance(lineage)
+        sites = sum(self._sites(each) for each in (swatch, Swatch(bases, traits))) / 2
+        made = neutral if self.neutral_only and len(traits.accept) else made
         if len(bases) == 2 * PADDING:
             return Outcome(swatch, made, sites)
-        accept, zones, rate = map(_resized, selection[:3])
-        classes = _resized(selection.methylation)
-        resized = selection._replace(
-            accept=accept, coding_zones=zones, rate=rate, methylation=classes
-        )
+        accept, roles, rate = map(_resized, traits[:3])
+        classes = _resized(traits.methylation)
+        resized = traits._replace(accept=accept, roles=roles, rate=rate, methylation=classes)
         return Outcome(Swatch(_resized(bases), resized), made, sites)
 
     def descendant(self, model: MutationModel, amount: float, depth: float) -> "Pilot":
@@ -112,9 +114,9 @@ class Pilot:
         if not self.swatches:
             return []
         letters = decode(np.concatenate([swatch.bases[_CORE] for swatch in self.swatches]))
-        if not len(self.swatches[0].selection.accept):
+        if not len(self.swatches[0].traits.accept):
             return [SpeedClass(1.0, letters)]
-        speeds = np.concatenate([self._speeds(swatch.selection) for swatch in self.swatches])
+        speeds = np.concatenate([self._speeds(swatch.traits) for swatch in self.swatches])
         with np.errstate(divide="ignore"):
             classes = np.clip(6 * np.log2(speeds) + 64.5, speeds > 0, 64).astype(np.uint8)
         members = (classes == each for each in np.flatnonzero(np.bincount(classes)[1:]) + 1)
@@ -126,17 +128,15 @@ class Pilot:
         levels = [swatch.bases[_CORE] >> LEVEL_SHIFT for swatch in self.swatches]
         return float(LEVEL_RATES[levels].mean()) if self.is_regional and levels else 1.0
 
-    def _speeds(self, selection: Selection) -> Floats32:
-        accept = selection.accept[_CORE]
-        return np.asarray(selection.rate[_CORE] * (accept == 1 if self.neutral_only else accept))
+    def _speeds(self, traits: Traits) -> Floats32:
+        accept = traits.accept[_CORE]
+        return np.asarray(traits.rate[_CORE] * (accept == 1 if self.neutral_only else accept))
 
     def _sites(self, swatch: Swatch) -> float:
         """Counting each by its rate takes out the noise of having drawn the rates."""
-        if not len(swatch.selection.accept):
+        if not len(swatch.traits.accept):
             return len(swatch.bases) - 2 * PADDING
-        rates = (
-            self._speeds(swatch.selection) if self.neutral_only else swatch.selection.rate[_CORE]
-        )
+        rates = self._speeds(swatch.traits) if self.neutral_only else swatch.traits.rate[_CORE]
         return self.top_rate * float(rates.sum(dtype=np.float64))
 
 

@@ -2,33 +2,26 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .accelerate import kernel, lean_kernel
 from .arrays import Bytes, Flags, Floats, Floats32, Ints32
-from .bases import LETTER_OF_STORED, STORED_OF_LETTER, UNKNOWN, encode
+from .bases import LETTER_OF_STORED, STORED_OF_LETTER, UNKNOWN, Letters, encode
 from .constraints import NO_CONSTRAINTS, Constraints
 from .intervals import Intervals
 from .methylation import REACH, methylation_classes
 from .streams import Stream, new_stream, random_bits, restart
 
+DRAWN_CONTIG = "chr1"
 _DRAWN_CHUNK = 4096
 _WARM_UP = 16
 _SIDE_BY_SIDE = 6
 SAMPLE_WINDOW = 512
 _REACH = 24  # of all but the longest clusters
 _FEWEST_NEUTRAL = 0.05  # as a share of all the change that the root allows
-
-
-class Letters(Protocol):
-    """ASCII letters that can be sliced: a uint8 array, or something that fetches on demand."""
-
-    def __len__(self) -> int: ...
-
-    def __getitem__(self, span: slice, /) -> Bytes: ...
 
 
 class Genes(NamedTuple):
@@ -98,7 +91,7 @@ def _draw_rows(
 
 
 class RootSample(NamedTuple):
-    """Known letters, with their tracks if the root has constraints.
+    """Known letters, with their accept probabilities if the root has constraints.
 
     neutral_only: whether branch lengths count just its sites with an accept probability of 1.
         If not, they count what arises at every site, before the constraints act.
@@ -106,7 +99,6 @@ class RootSample(NamedTuple):
 
     letters: Bytes
     accept: Floats32 = NO_CONSTRAINTS.accept
-    coding_zones: Ints32 = NO_CONSTRAINTS.coding_zones
     neutral_only: bool = True
     methylation: Bytes = np.empty(0, np.uint8)
 
@@ -144,15 +136,13 @@ def _read_windows(contigs: list[Contig], starts: list[int], methylation: str | N
         sample = sample._replace(methylation=np.concatenate(classes))
     if not any(contig.constraints for contig in contigs):
         return sample.take(known)
-    tracks = (
-        (contig.constraints or Constraints()).tracks(start, start + size)
-        for (contig, start), size in zip(places, sizes, strict=True)
+    accept = np.concatenate(
+        [
+            (contig.constraints or Constraints()).mean_accept(start, start + size)
+            for (contig, start), size in zip(places, sizes, strict=True)
+        ]
     )
-    accept, zones = map(np.concatenate, zip(*tracks, strict=True))
-    constrained, accept = (
-        sample._replace(accept=accept, coding_zones=zones).take(known),
-        accept[known],
-    )
+    constrained, accept = sample._replace(accept=accept).take(known), accept[known]
     # Beside a constrained base, clusters are lost with it. That must not speed up all other DNA.
     for counted in (~_near(accept < 1), accept == 1):
         kept = _near(counted)

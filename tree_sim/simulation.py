@@ -12,13 +12,15 @@ import numpy as np
 from .alignment import AlignedSegment
 from .bases import MASKED
 from .calibration import Calibration
-from .constraints import NO_CONSTRAINTS, RateVariation
+from .constraints import NO_CONSTRAINTS
 from .engine.editor import Materials
 from .engine.lineage import PADDING
 from .engine.walk import Segment, Walk
 from .growth import check_indels, check_structure
+from .intervals import Intervals, union
 from .models.interface import MutationModel
-from .roots import Contig, DrawnLetters
+from .rate_variation import RateVariation
+from .roots import DRAWN_CONTIG, Contig, DrawnLetters
 from .stopping import Stop
 from .streams import stream_key
 from .structure.drawing import Odds
@@ -28,7 +30,6 @@ from .structure.terrain import Terrain
 from .tasks import run_ahead
 from .tree import Tree
 
-DRAWN_CONTIG = "chr1"
 MARGIN = 200
 _SEGMENT_CELLS = 2**25
 _SHORTEST_SEGMENT, _LONGEST_SEGMENT = 2**13, 2**18
@@ -201,20 +202,30 @@ class Simulation:
         for contig in self.contigs(1):
             length = len(contig.letters)
             count = -(-length // self._segment_length)
-            cuts = [length * index // count for index in range(1, count)]
-            if self.structure:  # a copy may be stored at a cut, which must part nothing solid
-                cuts = [self._terrain.next_cut(passed + cut) - passed for cut in cuts]
-            elif contig.constraints:
-                cuts = [contig.constraints.next_cut(cut) for cut in cuts]
-            all_cuts.append([0, *sorted({cut for cut in cuts if cut < length}), length])
+            cuts = {length * index // count for index in range(1, count)}
+            if cuts and (self.structure or contig.constraints):
+                cuts = self._moved(cuts, contig, passed)
+            all_cuts.append([0, *sorted(cut for cut in cuts if cut < length), length])
             passed += length
         return all_cuts
+
+    def _moved(self, cuts: set[int], contig: Contig, origin: int) -> set[int]:
+        """Out of exons, split codons and solid ground, if that is less than a segment away."""
+        coding, none = contig.constraints and contig.constraints.coding, Intervals.of(())
+        solid = self._terrain.solid_from(origin) if self.structure else none
+        whole, moved = union(solid, coding.unparted if coding else none), set()
+        for cut in cuts:
+            clear = int(whole.stops[whole.overlapping(cut, cut)].max(initial=cut))
+            is_near = clear - cut <= self._segment_length
+            moved.add(clear if is_near else coding.between_codons(cut) if coding else cut)
+        return moved
 
 
 def _cut_segment(
     replicate: int, index: int, contig: Contig, start: int, stop: int, script: Script | None
 ) -> Segment:
     low, high = max(start - MARGIN, 0), min(stop + MARGIN, len(contig.letters))
-    constraints, letters = contig.constraints, contig.letters[low:high]
-    tracks = constraints.tracks(low - PADDING, high + PADDING) if constraints else NO_CONSTRAINTS
-    return Segment(replicate, index, start, stop, start - low, letters, tracks, script)
+    letters, tracks = contig.letters[low:high], NO_CONSTRAINTS
+    if contig.constraints:
+        tracks = contig.constraints.tracks(low - PADDING, high + PADDING, (start, stop))
+    return Segment(replicate, index, start, stop, contig.name, start - low, letters, tracks, script)

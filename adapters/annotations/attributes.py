@@ -24,11 +24,10 @@ def with_positions(attributes: str, moved: Callable[[int], int], is_turned: bool
 
     def attribute(found: re.Match[str]) -> str:
         text = _ESCAPE_OR_NUMBER.sub(number, found[0])
-        if is_turned:
-            text = _RANGE.sub(
-                lambda f: f"{_OTHER_END.get(f[1], f[1])}{f[2]}{f[5]}{f[4]}{f[3]}", text
-            )
-        return _LOCATION.sub(_turned_location, text) if is_turned else text
+        if not is_turned:
+            return text
+        text = _RANGE.sub(lambda f: f"{_OTHER_END.get(f[1], f[1])}{f[2]}{f[5]}{f[4]}{f[3]}", text)
+        return _LOCATION.sub(_turned_location, text)
 
     return _POSITION_ATTRIBUTE.sub(attribute, attributes)
 

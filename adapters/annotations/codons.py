@@ -1,6 +1,5 @@
 """Start and stop codons, which stay at the ends of their CDS. GTF has the stop codon outside it."""
 
-import re
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -10,7 +9,7 @@ from .probs import has_probs
 
 _CDS, _START, _STOP = "cds", "start_codon", "stop_codon"
 _ACCESSIONS = {"so:0000316": _CDS, "so:0000318": _START, "so:0000319": _STOP}
-_TRANSCRIPT = re.compile(r'(?:^|;)\s*(?:transcript_id|Parent)[= ]+"?([^";]*)')
+_OWNERS = ("transcript_id", "parent", "gene_index", "gene_id")
 
 
 class Part(NamedTuple):
@@ -24,6 +23,19 @@ class Part(NamedTuple):
 
 def is_coding(record: GffRecord) -> bool:
     return _kind(record) in (_CDS, _STOP)
+
+
+def is_stop_codon(record: GffRecord) -> bool:
+    return _kind(record) == _STOP
+
+
+def owners(record: GffRecord) -> list[str]:
+    """The transcripts that an exon or a CDS is part of, if it says."""
+    for key in _OWNERS:
+        if text := record.attribute(key):
+            return [name.strip() for name in text.split(",")] if key == "parent" else [text]
+    # In GFF2, as JGI writes it. A Name in GFF3 need not be unique.
+    return [name] if "=" not in record.attributes and (name := record.attribute("name")) else []
 
 
 def coding_parts(records: Sequence[GffRecord]) -> dict[int, Part]:
@@ -65,9 +77,8 @@ def _kind(record: GffRecord) -> str | None:
 
 
 def _oriented(record: GffRecord) -> tuple[tuple[str, ...], int, int]:
-    found = _TRANSCRIPT.search(record.attributes)
     first, last, *_ = _as_on(record.strand, Part(record.start, record.stop))
-    return (record.seqid, record.strand, found[1] if found else ""), first, last
+    return (record.seqid, record.strand, *owners(record)), first, last
 
 
 def _as_on(strand: str, part: Part) -> Part:

@@ -14,6 +14,7 @@ from typing import cast
 import numpy as np
 
 from tree_sim.arrays import Floats32, Ints
+from tree_sim.coding.transcripts import Coding
 from tree_sim.constraints import ConservedRegion, Constraints
 from tree_sim.errors import InputError, some
 from tree_sim.roots import Contig
@@ -24,7 +25,7 @@ from ..readers.gff import GffRecord, gff_suffix
 from ..simulating.settings import UsageError
 from .attributes import GENE_INDEX
 from .bed_parts import Columns, Spans, blocks, thick_parts
-from .codons import coding_parts, is_coding
+from .codons import coding_parts
 from .probs import accept_probabilities, probability
 
 _FIRST_EXTRA_COLUMN = 4
@@ -69,6 +70,14 @@ class Features:
         for row, part in coding_parts(self.gff_records).items():
             parts[:, row] = part
         return parts
+
+    @cached_property
+    def circles(self) -> set[int]:
+        """The contigs that a record marks as circular."""
+        rows = zip(self.gff_records, self.contigs.tolist(), strict=False)
+        return {
+            c for record, c in rows if record.is_circle and record.stop == self.contig_lengths[c]
+        }
 
     @cached_property
     def landmarks(self) -> list[int]:
@@ -157,11 +166,7 @@ def _on_root(
 
 def _check_ends(features: Features) -> None:
     lengths, contigs = features.contig_lengths.tolist(), features.contigs.tolist()
-    circles = {
-        contig
-        for record, contig in zip(features.gff_records, contigs, strict=False)
-        if record.stop == lengths[contig] and record.is_circle
-    }
+    circles = features.circles
     for record, contig in zip(features.records, contigs, strict=True):
         if record.stop > lengths[contig] * (2 if contig in circles else 1):
             hint = "; a circular contig needs a record of its whole length with Is_circular=true"
@@ -182,7 +187,7 @@ def constrained(
     contigs: Sequence[Contig],
     annotations: Sequence[Features],
     accept_column: int | None,
-    keep_frame: bool,
+    coding: Mapping[int, Coding],
 ) -> list[Contig]:
     """The contigs with their constraints. One that has none evolves as if it had no annotations.
 
@@ -191,13 +196,11 @@ def constrained(
     if accept_column and all(features.suffix != ".bed" for features in annotations):
         raise UsageError("--accept-column is for a BED file, and none is among the --annotations")
     conserved: dict[int, list[ConservedRegion]] = defaultdict(list)
-    coding: dict[int, list[tuple[int, int]]] = defaultdict(list)
     lengths = [len(contig.letters) for contig in contigs]
     for features in annotations:
         if accept_column is None:
             _refuse_to_guess(features)
-        places = features.contigs.tolist(), *features.parts[:2].tolist()
-        for record, contig, start, stop in zip(features.records, *places, strict=True):
+        for record, contig in zip(features.records, features.contigs.tolist(), strict=True):
             try:
                 accept = _accept(record, accept_column)
             except ValueError as error:
@@ -205,18 +208,16 @@ def constrained(
             if accept is not None:
                 spans = _each_lap(record.start, record.stop, lengths[contig])
                 conserved[contig] += [ConservedRegion(*span, accept) for span in spans]
-            if keep_frame and isinstance(record, GffRecord) and is_coding(record):
-                coding[contig] += _each_lap(start, stop, lengths[contig])
     # What we wrote ourselves is there to be lifted.
     given = (each for each in annotations if each.records and each.records[0][1] != "EvoLSTM")
-    if not conserved and any(given):
+    if not (conserved or any(each.genetic_codes for each in coding.values())) and any(given):
         _log.warning(
             "The annotations give no accept probabilities (`probs` in a GFF, or --accept-column "
             "for a BED), so %s.",
             "they only keep each CDS in frame" if coding else "they are lifted but slow nothing",
         )
     return [
-        replace(contig, constraints=Constraints(conserved[index], coding[index]))
+        replace(contig, constraints=Constraints(conserved[index], coding.get(index)))
         if index in conserved or index in coding
         else contig
         for index, contig in enumerate(contigs)

@@ -1,6 +1,5 @@
 """Where the genes of a GFF lie, and which of their bases no genome-scale event may part."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -10,14 +9,11 @@ from tree_sim.intervals import Intervals, clip, union
 from tree_sim.roots import Contig, Genes
 
 from ..readers.gff import GffRecord
-from .codons import is_coding
+from .codons import is_coding, owners
 from .features import Features
 
 #: The bases at each end of an intron that splicing needs.
 SPLICE_MARGIN = 30
-
-_OWNERS = re.compile(r'(?:^|;)\s*(?:transcript_id|gene_id|Parent|gene_index)[= ]+"?([^"; ][^";]*)')
-_ID = re.compile(r"(?:^|;)\s*ID=([^;]*)")
 
 
 def with_genes(contigs: Sequence[Contig], annotations: Sequence[Features]) -> list[Contig]:
@@ -25,22 +21,24 @@ def with_genes(contigs: Sequence[Contig], annotations: Sequence[Features]) -> li
     spans: dict[int, list[tuple[int, int]]] = {}
     for features in annotations:
         rows = list(zip(features.gff_records, features.contigs.tolist(), strict=False))
-        circles = {contig: record.stop for record, contig in rows if record.is_circle}
-        owned: dict[tuple[int, object], list[tuple[int, int]]] = {}
+        owned: dict[tuple[int, str, object], list[tuple[int, int]]] = {}
         for record, contig in rows:
-            owner: object = record.line
+            names: Sequence[object] = []
             if _is_exonic(record):
-                names = _OWNERS.findall(record.attributes) or _ID.findall(record.attributes)
-                owner = (record.strand, *sorted(names)) if names else owner
-            elif not record.kind.lower().endswith(("gene", "rna", "transcript")):
-                continue
-            owned.setdefault((contig, owner), []).append((record.start, record.stop))
+                names = owners(record) or [record.attribute("id") or record.line]
+            elif record.kind.lower().endswith(("gene", "rna", "transcript")):
+                names = [record.line]
+            for name in names:
+                owned.setdefault((contig, record.strand, name), []).append(record[3:5])
             exons.setdefault(contig, []).extend([(record.start, record.stop)] * _is_exonic(record))
-        for (contig, _), parts in owned.items():
+        for (contig, *_), parts in owned.items():
             start, stop = min(part[0] for part in parts), max(part[1] for part in parts)
             # A gene over an origin may be written as a part at each end.
-            is_wrapped = (start, stop) == (0, circles.get(contig))
+            is_wrapped = contig in features.circles and stop - start == len(contigs[contig].letters)
             spans.setdefault(contig, []).extend(parts if is_wrapped else [(start, stop)])
+    for index, each in enumerate(contigs):
+        if coding := each.constraints and each.constraints.coding:
+            spans[index] += [(t.exons[0][0], t.exons[-1][1]) for t in coding.transcripts]
     found_genes = {
         index: _genes(Intervals.of(own), Intervals.of(exons.get(index, ())))
         for index, own in spans.items()

@@ -13,6 +13,7 @@ import numpy as np
 from tree_sim.accelerate import copy_items, kernel
 from tree_sim.arrays import Bytes, Flags, Ints
 from tree_sim.genomes import PLUS
+from tree_sim.homology import Copy
 
 from ..readers.annotation_formats import Record
 from ..readers.gff import GffRecord
@@ -63,10 +64,10 @@ class Liftover:
         return lift(features, rows, chains, moves)
 
     def _suffixes(self, chains: Ints) -> dict[int, str]:
-        """For those in a copy, what follows their names: each duplication that made it."""
+        """For those in a copy."""
         routes, copies = self._routes, self._routes.copy_of_chain[chains]
         texts = {
-            copy: "".join(f"-{event_name(self._result, event)}" for event in routes.copies[copy])
+            copy: copy_suffix(self._result, routes.copies[copy])
             for copy in np.unique(copies[copies > 0]).tolist()
         }
         return {index: texts[copies[index]] for index in np.flatnonzero(copies).tolist()}
@@ -169,6 +170,11 @@ class Liftover:
             return int(routes.placed(chains, reached - 1, reached)[1][0])
 
         return record._replace(attributes=with_positions(record.attributes, moved, is_turned))
+
+
+def copy_suffix(result: Result, copy: Copy) -> str:
+    """What follows the names in a copy: each duplication that made it."""
+    return "".join(f"-{event_name(result, event)}" for event in copy)
 
 
 def _kept(

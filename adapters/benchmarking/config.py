@@ -12,7 +12,7 @@ from tree_sim.models.interface import MutationModel
 
 from ..readers.config import read_config
 from ..simulating.limits import LONGEST_ROOT
-from ..simulating.settings import PARSERS, Settings, UsageError
+from ..simulating.settings import OF_SELECTION, PARSERS, Settings, UsageError
 from ..simulating.values import (
     Parser,
     as_amount,
@@ -31,7 +31,17 @@ MOST_RUNS = 100_000
 #: Settings of `simulate` that a benchmark decides itself, or has no use for.
 LEFT_OUT = {
     *("model", "model-options", "clade-models", "scale", "raw-lengths", "first-replicate"),
-    *("annotations", "accept-column", "keep-frame", "ancestors", "format", "reference", "bgzip"),
+    *(
+        "annotations",
+        "accept-column",
+        "keep-frame",
+        "selection",
+        "ancestors",
+        "format",
+        "reference",
+        "bgzip",
+    ),
+    *(name.replace("_", "-") for name in OF_SELECTION),
     "structure",
 }
 

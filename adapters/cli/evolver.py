@@ -39,7 +39,7 @@ NoElements = Annotated[bool, switch("Insert no mobile elements.", "--noMEs")]
 _LEFT_OUT = ["tree", "root", "length", "annotations", "out", "ancestors", "format", "reference"]
 _LEFT_OUT += ["bgzip", "replicates", "first_replicate", "seed"]
 # Each step would draw the sites' rates anew.
-_SITE_RATES = ["gamma_shape", "gamma_categories", "invariant_sites"]
+_SITE_RATES = ["gamma_shape", "gamma_categories", "invariant_sites", "omega_codon_shape"]
 
 
 class _TakingPrefixes(TyperCommand):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -31,10 +32,22 @@ class GffRecord(NamedTuple):
     def contig(self) -> str:
         return unquote(self.seqid)
 
+    def attribute(self, key: str) -> str | None:
+        """As written, but for its quotes. The key is in lower case here, and in any in the file."""
+        found = key in self.attributes.lower() and _attribute(key).search(self.attributes)
+        return found[1].strip() or None if found else None
+
     @property
     def is_circle(self) -> bool:
         """Whether it stands for a circular contig, on which features may go on past the end."""
         return self.start == 0 and bool(_CIRCULAR.search(self.attributes))
+
+
+@cache
+def _attribute(key: str) -> re.Pattern[str]:
+    return re.compile(
+        rf'(?:^"?|;)\s*{key}(?:\s*=\s*"*|\s+"+|\s+(?=[^\s;"]+\s*(?:;|$)))([^";]*)', re.I
+    )
 
 
 def gff_suffix(path: Path) -> str | None:

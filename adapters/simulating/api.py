@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from tree_sim.alignment import AlignedSegment
 
+from ..annotations.gene_files import write_genes
 from ..annotations.writing import write_annotations
 from ..results import Result
 from ..running.executors import open_executor, thread_count
@@ -74,6 +75,8 @@ def simulate_to_folder(
 
     def write(result: Result, destination: Destination) -> Counter[str]:
         write_formats(result, destination, request.settings.formats)
+        if "genes" in request.settings.formats:
+            write_genes(result, inputs.genes, destination)
         return write_annotations(result, inputs.annotations, destination)
 
     with staged_run(request) as (inputs, stage):

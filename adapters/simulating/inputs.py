@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from tree_sim.calibration import Calibration
-from tree_sim.constraints import RateVariation
 from tree_sim.errors import InputError, some, unknown
 from tree_sim.methylation import UNMETHYLATED
 from tree_sim.models.interface import MutationModel
+from tree_sim.rate_variation import RateVariation
 from tree_sim.roots import Contig, sample_root
 from tree_sim.simulation import Simulation
 from tree_sim.streams import stream_key
@@ -21,13 +21,14 @@ from tree_sim.tree import Tree
 
 from ..annotations.features import Features, constrained, read_features
 from ..annotations.genes import with_genes
+from ..annotations.selection import Gene, coding_of, read_genes
 from ..readers.fasta import read_root
 from ..readers.trees import read_trees
 from ..writers.formats import FORMATS
 from ..writers.names import safe_names
 from .limits import check_lengths
 from .models import resolve_model
-from .settings import Settings, UsageError
+from .settings import OF_SELECTION, Settings, UsageError
 from .structure import check_fit, read_structure
 from .values import Model
 
@@ -52,6 +53,7 @@ class Inputs(NamedTuple):
     annotations: Sequence[Features] = ()
     structure: Structure | None = None
     library_checksum: str | None = None  # of a user's own mobile elements
+    genes: Sequence[Gene] = ()
 
     @property
     def renamed(self) -> dict[str, str]:
@@ -119,12 +121,17 @@ def read_inputs(settings: Settings, spool_folder: Path | None = None) -> Inputs:
         contigs, checksum = read_root(settings.root, spool_folder)
         lengths = {contig.name: len(contig.letters) for contig in contigs}
         annotations = [read_features(path, lengths) for path in settings.annotations]
-        contigs = constrained(contigs, annotations, settings.accept_column, settings.keep_frame)
+        genes = read_genes(contigs, annotations, settings) if settings.keep_frame else []
+        coding = coding_of(genes, contigs, settings)
+        contigs = constrained(contigs, annotations, settings.accept_column, coding)
         contigs, longest = (
             with_genes(contigs, annotations) if structure else contigs,
             max(lengths.values()),
         )
-        inputs = inputs._replace(root=contigs, root_checksum=checksum, annotations=annotations)
+        inputs = inputs._replace(
+            root=contigs, root_checksum=checksum, annotations=annotations, genes=genes
+        )
+    _check_genes(settings, inputs.genes)
     if structure and settings.structure:
         check_fit(settings.structure, structure, longest)
     _note_assumptions(inputs)
@@ -141,6 +148,19 @@ def _regional_variances(given: Model) -> tuple[float, ...] | None:
     if not variances:
         raise InputError(f"regional-rates: the model {given} has none to lend; evolstm has")
     return variances
+
+
+def _check_genes(settings: Settings, genes: Sequence[Gene]) -> None:
+    if not genes and any(FORMATS[name].needs_genes for name in settings.formats):
+        raise UsageError(
+            "the format genes needs --annotations with CDS records, which are kept in frame"
+        )
+    given = [name for name in OF_SELECTION if getattr(settings, name) != getattr(Settings(), name)]
+    if given and not (genes and settings.selection):
+        _log.warning(
+            "No CDS is under selection, so these have no effect: %s.",
+            ", ".join(given).replace("_", "-"),
+        )
 
 
 def _check_formats(formats: Sequence[str], structure: Structure) -> None:
@@ -183,9 +203,8 @@ def _note_assumptions(inputs: Inputs) -> None:
             tree.names[0],
             some([tree.names[node] for node in tree.children[0]], 3, " and {:,} more"),
         )
-    is_inferred = inputs.variation.methylation == "auto" and not isinstance(inputs.root, int)
-    if is_inferred and any(model.reads_methylation for model in inputs.models):
-        assert not isinstance(inputs.root, int)
+    is_heeded = any(model.reads_methylation for model in inputs.models)
+    if is_heeded and inputs.variation.methylation == "auto" and not isinstance(inputs.root, int):
         classes = sample_root(inputs.root, _WINDOWS_FOR_NOTE, "auto").methylation
         if 2 * (count := np.count_nonzero(classes == UNMETHYLATED)) > len(classes):
             _log.warning(

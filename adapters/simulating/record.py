@@ -51,7 +51,8 @@ def read_request(config: Path | None, overrides: Mapping[str, object]) -> Reques
         content = read_config(config)
         if "format-version" in content:
             _check_record(content, config)
-            settings = settings.updated(content["settings"], config)
+            # A record that says nothing of selection is of a run that had none.
+            settings = Settings(selection=False).updated(content["settings"], config)
             seed = Section(seed=content["seed"])
             seed.lines = content.lines
             settings, expected = settings.updated(seed, config), dict(content["inputs"])

@@ -49,6 +49,18 @@ def _column(value: Any, folder: Path) -> int:
     return column
 
 
+def _omega(value: Any, folder: Path) -> float:
+    if (omega := as_amount(value, folder)) > 1:
+        raise InputError(f"is a probability of acceptance, so it must be from 0 to 1, not {value}")
+    return omega
+
+
+def _shape(value: Any, folder: Path) -> float:
+    if not 0.02 <= (shape := as_amount(value, folder)) <= 1000:
+        raise InputError(f"must be from 0.02 to 1000, not {value}")
+    return shape
+
+
 def _formats(value: Any, _: Path) -> tuple[str, ...]:
     names = ",".join(map(as_text, as_items(value))).lower().replace(",", " ").split()
     for name in names or [""]:
@@ -172,7 +184,23 @@ class Settings:
     accept_column: int | None = _setting(
         _column, "N", "The column of a BED that holds accept probabilities; 0 for none."
     )
-    keep_frame: bool = _switch("Indels keep each CDS in frame. Default: on.", True)
+    selection: bool = _switch("Genes keep their codons and splice sites. Default: on.", True)
+    omega: float = _setting(
+        _omega, "W", "The share of amino-acid changes that is accepted. Default: 0.2.", 0.2
+    )
+    omega_gene_shape: float | None = _setting(
+        _shape, "ALPHA", "Vary omega among genes, by a gamma of this shape."
+    )
+    omega_codon_shape: float | None = _setting(_shape, "ALPHA", "And among a gene's codons.")
+    amino_acid_preferences: bool = _switch(
+        "Similar amino acids replace each other more often. Default: on.", True
+    )
+    genetic_code: int = _setting(
+        whole_number(1, 99), "N", "NCBI's table, for a CDS with no transl_table. Default: 1.", 1
+    )
+    keep_frame: bool = _switch(
+        "Indels keep each CDS in frame. Default: on. Off, there is no selection either.", True
+    )
     ancestors: bool = _switch("Write the ancestors too.")
     format: tuple[str, ...] | None = _setting(
         _formats,
@@ -223,4 +251,12 @@ class Settings:
 
 
 DECLARED: dict[str, Setting] = {item.name: item.metadata["declared"] for item in fields(Settings)}
+#: The settings that act only on codons under selection.
+OF_SELECTION = (
+    "omega",
+    "omega_gene_shape",
+    "omega_codon_shape",
+    "amino_acid_preferences",
+    "genetic_code",
+)
 PARSERS = {name.replace("_", "-"): setting.parse for name, setting in DECLARED.items()}

@@ -19,6 +19,7 @@ class Format(NamedTuple):
     needs_events: bool = False
     needs_reference: bool = False
     needs_one_order: bool = False  # of columns, for all genomes
+    needs_genes: bool = False  # it is then written with the annotations
 
 
 FORMATS = {
@@ -33,11 +34,12 @@ FORMATS = {
     "bam": Format("bam:write_bam", per_base=0.25, needs_reference=True),
     "paf": Format("chains:write_paf", per_event=0.2, needs_reference=True),
     "chain": Format("chains:write_chain", per_event=0.2, needs_reference=True),
+    "genes": Format("", needs_genes=True),
 }
 
 
 def write_formats(result: "Result", destination: "Destination", names: Sequence[str]) -> None:
-    writers = [FORMATS[name].writer for name in names]
+    writers = [FORMATS[name].writer for name in names if FORMATS[name].writer]
     if any(FORMATS[name].needs_reference for name in names):
         writers.insert(0, "genome:write_reference")
     if result.structure:

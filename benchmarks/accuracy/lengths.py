@@ -6,9 +6,10 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 
 from tree_sim.arrays import Bytes
-from tree_sim.constraints import ConservedRegion, Constraints, RateVariation
+from tree_sim.constraints import ConservedRegion, Constraints
 from tree_sim.models.interface import MutationModel
 from tree_sim.models.registry import load_model
+from tree_sim.rate_variation import RateVariation
 from tree_sim.roots import Contig, DrawnLetters
 from tree_sim.simulation import Simulation
 from tree_sim.tree import Tree

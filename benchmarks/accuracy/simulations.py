@@ -13,7 +13,7 @@ from evolstm_plugin.evaluation.profile import SUBSTITUTIONS, ChangeType, Profile
 from evolstm_plugin.shipped import paper, primates
 from tree_sim.alignment import AlignedSegment
 from tree_sim.arrays import Bytes, Floats
-from tree_sim.constraints import RateVariation
+from tree_sim.rate_variation import RateVariation
 from tree_sim.roots import Contig
 from tree_sim.simulation import Simulation
 from tree_sim.streams import new_stream

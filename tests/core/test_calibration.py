@@ -9,10 +9,11 @@ import pytest
 from simulating import letters, real_dna, uniform_dna
 
 from tree_sim.calibration import Calibration
-from tree_sim.constraints import ConservedRegion, Constraints, RateVariation
+from tree_sim.constraints import ConservedRegion, Constraints
 from tree_sim.models.interface import StepModel, Substitution
 from tree_sim.models.registry import load_model
 from tree_sim.pilot import Pilot
+from tree_sim.rate_variation import RateVariation
 from tree_sim.roots import Contig
 from tree_sim.simulation import Simulation
 from tree_sim.tree import Tree

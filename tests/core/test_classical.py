@@ -7,11 +7,11 @@ from scipy import linalg, stats
 from simulating import event_lengths, letters, one_branch, uniform_dna
 
 from tree_sim.bases import STORED_OF_LETTER
-from tree_sim.constraints import RateVariation
 from tree_sim.errors import InputError
 from tree_sim.events import DELETION, INSERTION
 from tree_sim.models.classical import gtr, hky, jc69
 from tree_sim.models.registry import load_model
+from tree_sim.rate_variation import RateVariation
 from tree_sim.roots import Contig, DrawnLetters, sample_root
 from tree_sim.simulation import Simulation
 from tree_sim.tree import Tree

@@ -1,130 +1,23 @@
 """The rules that decide which proposed events are kept."""
 
 from functools import cache
-from itertools import count, pairwise
-from typing import NamedTuple
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from simulating import letters, real_dna, uniform_dna
+from simulating import Scripted, branch, letters, real_dna, uniform_dna
 
-from tree_sim.constraints import ConservedRegion, Constraints, RateVariation
+from tree_sim.coding.codes import Preferences
+from tree_sim.coding.transcripts import Coding, Transcript
+from tree_sim.constraints import ConservedRegion, Constraints
 from tree_sim.engine.lineage import PADDING
 from tree_sim.events import DELETION, INSERTION, SUBSTITUTION
 from tree_sim.models.interface import Deletion, Insertion, StepModel, Substitution
 from tree_sim.models.registry import load_model
-from tree_sim.roots import Contig
-from tree_sim.simulation import Simulation
-from tree_sim.tree import Tree
+from tree_sim.rate_variation import RateVariation
 
 
-def branch(model, root, constraints, length, replicates=1, **options):
-    tree = Tree(("parent", "child"), (-1, 0), (0, length))
-    simulation = Simulation(tree, [Contig("c", root, constraints)], model, 1, (0, 1), **options)
-    return list(simulation.run(range(replicates)))
-
-
-class Scripted(StepModel):
-    """Each step's events come from a function of the step's number and the sequence."""
-
-    longest_step = 1
-
-    def __init__(self, script):
-        self.script, self.steps = script, []
-
-    def propose(self, sequence, step, rng):
-        self.steps.append(self.script(len(self.steps), sequence, rng))
-        return self.steps[-1]
-
-
-def scribble(_, sequence, rng):
-    events, position = [], PADDING
-    while position <= len(sequence) - PADDING:
-        if rng.random() < 0.2:
-            events.append(Insertion(position, rng.integers(4, size=rng.integers(1, 4)).tolist()))
-        if (draw := rng.random()) < 0.2:
-            events.append(Deletion(position, int(rng.choice([1, 2, 3, 3, 6]))))
-            position += events[-1].length - 1
-        elif draw < 0.4:
-            events.append(Substitution(position, int(rng.integers(4))))
-        position += 1
-    return events
-
-
-class Base(NamedTuple):
-    identity: int | None
-    letter: str
-    free: bool
-    genes: frozenset  # each CDS that holds it
-
-
-def plain_step(bases, events, identities):
-    """With every probability 0 or 1, the rules leave nothing to chance."""
-    padding = [Base(None, "N", True, frozenset())] * PADDING
-    old = padding + bases + padding
-    slots, before = [[base] for base in old], [[] for _ in old]
-    for event in events:
-        at = event.position
-        if isinstance(event, Substitution):
-            if old[at].free and old[at].letter != "N":
-                slots[at] = [old[at]._replace(letter="ACGT"[event.base])]
-        elif isinstance(event, Insertion):
-            left, right = old[at - 1 : at + 1]
-            coding = left.genes and right.genes
-            if any(base.free and base.letter != "N" for base in (left, right)) and not (
-                coding and len(event.bases) % 3
-            ):
-                genes = left.genes if coding else frozenset()
-                if coding and left.genes != right.genes:
-                    genes = frozenset([object()])
-                before[at] = [Base(next(identities), "ACGT"[b], True, genes) for b in event.bases]
-        else:
-            stop = at
-            while stop < at + event.length and old[stop].letter != "N":
-                stop += 1
-            genes = {base.genes for base in old[at:stop]}
-            if any(genes):
-                genes |= {old[at - 1].genes, old[stop].genes}
-            breaks_gene = any(genes) and (len(genes) > 1 or (stop - at) % 3)
-            if all(base.free for base in old[at:stop]) and not breaks_gene:
-                slots[at:stop] = [[] for _ in range(at, stop)]
-    new = [base for inserted, slot in zip(before, slots, strict=True) for base in inserted + slot]
-    return [base for base in new if base.identity is not None]
-
-
-@st.composite
-def annotated_roots(draw):
-    root = draw(st.text("ACGTACGTACGTN", min_size=30, max_size=150))
-    ends = st.sets(st.integers(0, len(root)), min_size=2, max_size=2).map(sorted)
-    frozen = draw(st.lists(ends, max_size=3))
-    borders = sorted(draw(st.sets(st.integers(0, len(root)), max_size=6)))
-    coding = [span for span in pairwise(borders) if draw(st.booleans())]
-    return root, frozen, coding
-
-
-@given(annotated_roots(), st.integers(1, 4))
-def test_the_driver_keeps_what_the_plain_rules_keep(annotated, steps):
-    root, frozen, coding = annotated
-    model = Scripted(scribble)
-    constraints = Constraints([ConservedRegion(*span, 0.0) for span in frozen], coding)
-    (segment,) = branch(model, letters(root), constraints, steps, raw_lengths=True)
-    bases = [
-        Base(
-            site,
-            letter,
-            not any(start <= site < stop for start, stop in frozen),
-            frozenset(span for span in coding if span[0] <= site < span[1]),
-        )
-        for site, letter in enumerate(root)
-    ]
-    identities = count(len(root))
-    for events in model.steps:
-        bases = plain_step(bases, events, identities)
-    assert segment.sequence(1).tobytes().decode() == "".join(base.letter for base in bases)
-    survivors = np.flatnonzero(np.isin(segment.columns(0), segment.columns(1)))
-    assert survivors.tolist() == [base.identity for base in bases if base.identity < len(root)]
+def in_frame(root, spans):
+    return Constraints(coding=Coding([Transcript([span]) for span in spans], root, Preferences()))
 
 
 REPEATS = 20_000
@@ -247,7 +140,7 @@ def test_a_cds_keeps_its_ends_and_its_frame_even_where_others_overlap_it(name):
     root = real_dna()[:30_000]
     coding = [(s + shift, s + shift + 200) for s in range(0, 29_500, 400) for shift in (0, 101)]
     options = branch_options(name, 0.6) | {"segment_length": 1000}
-    segments = branch(model_named(name), root, Constraints(coding=coding), **options)
+    segments = branch(model_named(name), root, in_frame(root, coding), **options)
     places, _ = homologues(segments)
     assert len(segments) > 20
     assert not any(a < segment.root_start < b for segment in segments for a, b in coding)
@@ -263,8 +156,8 @@ def test_a_cds_keeps_its_ends_and_its_frame_even_where_others_overlap_it(name):
 
 def test_a_cds_over_the_origin_keeps_its_frame_at_both_ends_of_the_contig():
     model = load_model("jc69", insertion_rate=3, deletion_rate=1)
-    whole_circle = Constraints(coding=[(-15, 15), (15, 45)])
+    whole_circle = in_frame(uniform_dna(30), [(15, 45)])
     segments = branch(model, uniform_dna(30), whole_circle, 1, 200, segment_length=10)
-    sizes = np.array([segment.row_lengths[1] for segment in segments]).reshape(200, 2).sum(axis=1)
+    sizes = np.array([segment.row_lengths[1] for segment in segments]).reshape(200, -1).sum(axis=1)
     assert len(set(sizes)) > 3
     assert not (sizes % 3).any()

@@ -15,7 +15,7 @@ from evolstm_plugin.centred.surroundings import Surroundings
 from evolstm_plugin.data.pairs import Sites
 from tree_sim import stopping
 from tree_sim.bases import UNKNOWN, encode
-from tree_sim.constraints import ConservedRegion, Constraints, RateVariation
+from tree_sim.constraints import ConservedRegion, Constraints
 from tree_sim.engine.lineage import PADDING
 from tree_sim.engine.walk import padded
 from tree_sim.errors import InputError
@@ -23,6 +23,7 @@ from tree_sim.events import SUBSTITUTION
 from tree_sim.methylation import methylation_classes
 from tree_sim.models.interface import Deletion, Insertion, Mutation, StepModel, Substitution
 from tree_sim.models.registry import load_model
+from tree_sim.rate_variation import RateVariation
 from tree_sim.roots import Contig
 from tree_sim.simulation import Simulation
 from tree_sim.streams import new_stream

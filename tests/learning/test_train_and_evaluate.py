@@ -23,9 +23,9 @@ from evolstm_plugin.evaluation.profile import ChangeType, Profile, one_by_one
 from evolstm_plugin.evaluation.simulated import simulated_sites
 from evolstm_plugin.model_file import load_model_file
 from tree_sim.calibration import Calibration
-from tree_sim.constraints import RateVariation
 from tree_sim.errors import InputError
 from tree_sim.models.interface import Deletion, Insertion, StepModel, Substitution
+from tree_sim.rate_variation import RateVariation
 from tree_sim.roots import Contig
 from tree_sim.simulation import Simulation
 from tree_sim.tree import Tree

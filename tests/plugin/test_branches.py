@@ -10,11 +10,12 @@ from simulating import SPELLINGS, event_lengths, letters, one_branch, real_dna, 
 from evolstm_plugin.alphabet import GAP, LONG_INSERTION
 from evolstm_plugin.passes import commit_pass
 from tree_sim.bases import decode, encode
-from tree_sim.constraints import NO_CONSTRAINTS, RateVariation
-from tree_sim.engine.lineage import PADDING, current_bases, new_lineage, new_selection
+from tree_sim.constraints import NO_CONSTRAINTS
+from tree_sim.engine.lineage import PADDING, current_bases, new_lineage, new_traits
 from tree_sim.engine.walk import padded
 from tree_sim.events import DELETION, INSERTION
 from tree_sim.models.registry import load_model
+from tree_sim.rate_variation import RateVariation
 from tree_sim.streams import new_stream
 
 model_named = cache(load_model)
@@ -78,7 +79,7 @@ def test_drawn_roots_are_as_poor_in_cpg_as_real_dna():
 def after_pass(text, changes, share=1.0, seed=0, chances=()):
     stream = new_stream(seed)
     bases = encode(padded(letters(text)), stream)
-    neutral = new_selection(bases, NO_CONSTRAINTS, RateVariation(), stream)
+    neutral = new_traits(bases, NO_CONSTRAINTS, RateVariation(), stream)
     lineage = new_lineage(bases, PADDING, PADDING + len(text), neutral, 1, False, stream)
     sites, symbols = np.array(list(changes), np.int32), np.array(list(changes.values()), np.uint8)
     insertions = model_named("evolstm").insertions

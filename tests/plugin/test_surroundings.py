@@ -17,12 +17,12 @@ from evolstm_plugin.repeats import class_name, repeat_classes
 from evolstm_plugin.shipped import primates
 from evolstm_plugin.training.surroundings import fit_regional
 from tree_sim.bases import LEVEL_SHIFT, encode
-from tree_sim.constraints import RateVariation
 from tree_sim.engine.walk import padded
 from tree_sim.events import DELETION, INSERTION
 from tree_sim.methylation import CLASS_ENDS, UNMETHYLATED, methylation_classes
 from tree_sim.models.indels import PRIMATE_TAILS, TAIL_START, Tail
 from tree_sim.models.registry import load_model
+from tree_sim.rate_variation import RateVariation
 from tree_sim.regional import LEVEL_RATES, draw_levels
 from tree_sim.streams import new_stream
 

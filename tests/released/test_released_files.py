@@ -74,6 +74,7 @@ def test_jc69_gives_the_released_bytes_with_the_released_lengths(stored):
 def test_a_record_with_many_settings_runs_with_them_all(stored):
     then, now = repeated(stored / "evolstm.yaml")
     assert then["settings"].items() <= now["settings"].items()
+    assert then["settings"]["annotations"] and not now["settings"]["selection"]
     assert now["inputs"].pop("model") != then["inputs"].pop("model")  # it has been retrained
     assert (now["inputs"], now["renamed"]) == (then["inputs"], then["renamed"])
     assert now["outputs"].keys() == then["outputs"].keys()

@@ -7,9 +7,20 @@ import numpy as np
 from ..accelerate import copy_items, inlined, kernel, lean_kernel
 from ..arrays import Bytes, Ints, Ints32, with_room
 from ..bases import BASE_BITS, LETTER_OF_STORED, LEVEL_BITS, MASKED, UNKNOWN
+from ..coding.roles import BEAT, ZONE_SHIFT, goes_on
 from ..errors import InputError
 from ..events import DELETION, INSERTION, KIND, LENGTH, POSITION, SUBSTITUTION
-from .lineage import ACCEPTED, ACCEPTED_BASES, REJECTED, REJECTED_BASES, Lineage, draw_rates, thins
+from .lineage import (
+    ACCEPTED,
+    ACCEPTED_BASES,
+    REJECTED,
+    REJECTED_BASES,
+    Lineage,
+    draw_grades,
+    draw_rates,
+    thins,
+)
+from .selection import Proposal, select
 from .thinning import KEPT, REFUSED, SUMS, Tracks, accept_between, judge
 
 #: What insertions may make of one segment: in any node, and over the whole tree.
@@ -47,11 +58,15 @@ def commit_mutations(
     counts = lineage.counts[lineage.node]
     _spare_unknown_bases(lineage.bases, events, new_bases, first_bases)
     if thins(lineage, share):
-        by_id = lineage.accept, lineage.rate, lineage.coding_zones
+        by_id = lineage.accept, lineage.rate, lineage.roles
         levels = lineage.level_rates[: len(lineage.level_rates) * lineage.thins_by_level]
         tracks = Tracks(lineage.bases, lineage.ids, *by_id, levels)
         sums, verdicts = np.empty((len(events), SUMS)), np.empty(len(events), np.uint8)
         judge(tracks, lineage.classes, events, mutations, share, lineage.stream, sums, verdicts)
+        if len(lineage.exons.table):
+            sites = lineage.bases[: lineage.size], lineage.ids[: lineage.size]
+            proposal = Proposal(events, mutations, new_bases, first_bases)
+            select(*sites, lineage.roles, lineage.exons, proposal, lineage.stream, verdicts)
         lineage.neutral_substitutions += _drop_rejected(tracks, core, events, verdicts, counts)
     _apply(lineage, core, events, new_bases, first_bases)
 
@@ -263,11 +278,11 @@ def _inherit_tracks(lineage: Lineage, position: int, length: int) -> None:
     first, stop = lineage.id_count, lineage.id_count + length
     lineage.accept = with_room(lineage.accept, stop)
     lineage.rate = with_room(lineage.rate, stop)
-    lineage.coding_zones = zones = with_room(lineage.coding_zones, stop)
-    left, right = zones[lineage.ids[position - 1]], zones[lineage.ids[position]]
-    # Between two different zones, the new bases are a zone of their own.
-    zone = left if left == right else -first if left and right else 0
+    lineage.roles = roles = with_room(lineage.roles, stop)
+    left = roles[lineage.ids[position - 1]]
+    zone = left >> ZONE_SHIFT << ZONE_SHIFT if goes_on(left) else 0
     accept = accept_between(lineage.bases, lineage.ids, lineage.accept, position)
-    for new_id in range(first, stop):
-        lineage.accept[new_id], zones[new_id] = accept, zone
+    for count, new_id in enumerate(range(first, stop), 1):
+        lineage.accept[new_id], roles[new_id] = accept, zone | ((left & BEAT) + count) % 3
+    draw_grades(roles[first : stop if zone else first], lineage.exons, lineage.stream)
     draw_rates(lineage.rate[first:stop], lineage.classes, lineage.stream)

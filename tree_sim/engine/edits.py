@@ -206,15 +206,11 @@ def _fill(bases: Bytes, events: Records, index: int, supply: Supply, before: Byt
 
 @kernel
 def _copy_tracks(lineage: Lineage, first_id: int) -> None:
-    """A copy is as constrained as its donor, in coding zones of its own. New DNA has none."""
-    accept, rate, zones, donors = lineage.accept, lineage.rate, lineage.coding_zones, lineage.donors
-    previous = zone = 0
+    """A copy is as constrained as its donor. New DNA is in no gene."""
+    accept, rate, roles, donors = lineage.accept, lineage.rate, lineage.roles, lineage.donors
     for new_id in range(first_id, lineage.id_count):
         donor = donors[new_id]
         if donor < 0:
-            zones[new_id] = previous = 0
-            continue
-        if zones[donor] != previous or lineage.copied_by[new_id] != lineage.copied_by[new_id - 1]:
-            previous, zone = zones[donor], -new_id
-        accept[new_id], rate[new_id] = accept[donor], rate[donor]
-        zones[new_id] = zone if previous else 0
+            roles[new_id] = 0
+        else:
+            accept[new_id], rate[new_id], roles[new_id] = accept[donor], rate[donor], roles[donor]

@@ -9,11 +9,14 @@ from numba.experimental import structref
 
 from ..accelerate import brief_kernel, copy_items, kernel
 from ..arrays import Bytes, Floats, Floats32, Ints, Ints32, with_room
-from ..constraints import ConstraintTracks, RateClasses, RateVariation
+from ..coding.codes import CODON_GRADES
+from ..coding.roles import GRADE_SHIFT, NO_EXONS, Exons
+from ..constraints import ConstraintTracks
 from ..events import DELETION, INSERTION, SUBSTITUTION
 from ..methylation import methylation_classes
+from ..rate_variation import RateClasses, RateVariation
 from ..regional import EVEN_RATES, LEVEL_RATES, draw_levels
-from ..streams import Stream, choose, restart
+from ..streams import Stream, choose, restart, uniform
 from .runs import from_runs, in_column_order, to_runs
 
 # The last axis of a lineage's counts: the fields of EventCounts.
@@ -23,42 +26,53 @@ ACCEPTED, ACCEPTED_BASES, REJECTED, REJECTED_BASES = range(4)
 PADDING = 32
 
 
-class Selection(NamedTuple):
-    """The tracks of the root's bases. The first three are empty if every event is accepted."""
+class Traits(NamedTuple):
+    """What the root's bases carry. The first three are empty if every event is accepted."""
 
     accept: Floats32
-    coding_zones: Ints32
+    roles: Ints32
     rate: Floats32  # over the top rate
     classes: RateClasses
     methylation: Bytes = np.empty(0, np.uint8)  # empty if no model heeds it
     level_rates: Floats = EVEN_RATES
+    exons: Exons = NO_EXONS
 
 
-def new_selection(
+def new_traits(
     bases: Bytes,
     tracks: ConstraintTracks,
     variation: RateVariation,
     stream: Stream,
     methylation: Bytes | None = None,
-) -> Selection:
+) -> Traits:
     """Draw each base's rates: the regional one into `bases`. Without constraints, no tracks.
 
     methylation: the classes, if they are known from more of the root than `bases`.
     """
     size, classes = len(bases), variation.classes
     if classes.top_rate > 1 and not len(tracks.accept):
-        tracks = ConstraintTracks(np.ones(size, np.float32), np.zeros(size, np.int32))
+        tracks = ConstraintTracks.of(np.ones(size, np.float32))
     rate = np.empty(len(tracks.accept), np.float32)
     draw_rates(rate, classes, stream)
-    selection = Selection(*tracks, rate, classes)
+    roles = tracks.roles.copy()
+    draw_grades(roles, tracks.exons, stream)
+    traits = Traits(tracks.accept, roles, rate, classes, exons=tracks.exons)
     if variation.methylation:
         if methylation is None:
             methylation = methylation_classes(bases, variation.methylation)
-        selection = selection._replace(methylation=methylation)
+        traits = traits._replace(methylation=methylation)
     if variation.regional:
         draw_levels(bases, np.array(variation.regional), stream)
-        selection = selection._replace(level_rates=LEVEL_RATES)
-    return selection
+        traits = traits._replace(level_rates=LEVEL_RATES)
+    return traits
+
+
+class Place(NamedTuple):
+    """Where a lineage's first base lies in the root. A pilot's are spread over a whole contig."""
+
+    contig: str
+    first: int = 0
+    spacing: float = 1
 
 
 class LineageType(types.StructRef):  # type: ignore[misc, name-defined]
@@ -72,6 +86,7 @@ class Lineage(structref.StructRefProxy):  # type: ignore[misc]
     as context, but are neither logged nor kept.
     """
 
+    place: Place  # kept in Python, where kernels cannot see it
     bases: Bytes
     ids: Ints32
     size: int
@@ -83,9 +98,10 @@ class Lineage(structref.StructRefProxy):  # type: ignore[misc]
     left_ids: Ints32  # from id root_size on: the base after which each was inserted
     selective: bool
     accept: Floats32
-    coding_zones: Ints32
+    roles: Ints32
     rate: Floats32
     classes: RateClasses
+    exons: Exons
     methylation: Bytes
     level_rates: Floats
     thins_by_level: bool  # for a model that does not read the levels
@@ -111,6 +127,7 @@ _NUMBA_TYPES = {
     Floats32: types.float32[::1],
     Floats: types.float64[::1],
     RateClasses: typeof(RateVariation().classes),
+    Exons: typeof(NO_EXONS),
     Stream: types.uint64[::1],
     Ints: types.int64[:, :, ::1],
     int: types.int64,
@@ -119,7 +136,7 @@ _NUMBA_TYPES = {
 structref.register(LineageType)
 structref.define_boxing(LineageType, Lineage)
 _LINEAGE = LineageType(
-    [(name, _NUMBA_TYPES[kind]) for name, kind in Lineage.__annotations__.items()]
+    [(name, _NUMBA_TYPES[kind]) for name, kind in Lineage.__annotations__.items() if kind != Place]
 )
 
 
@@ -128,7 +145,7 @@ def new_lineage(
     bases: Bytes,
     core_start: int,
     core_stop: int,
-    selection: Selection,
+    traits: Traits,
     nodes: int,
     logging: bool,
     stream: Stream,
@@ -144,10 +161,10 @@ def new_lineage(
     lineage.size = lineage.root_size = lineage.id_count = size
     lineage.core_start, lineage.core_stop = core_start, core_stop
     lineage.starts_contig = core_start == PADDING
-    lineage.selective = len(selection.accept) > 0
-    lineage.accept, lineage.coding_zones, lineage.rate, lineage.classes = selection[:4]
-    lineage.methylation, lineage.level_rates = selection.methylation, selection.level_rates
-    lineage.thins_by_level = False
+    lineage.selective = len(traits.accept) > 0
+    lineage.accept, lineage.roles, lineage.rate, lineage.classes = traits[:4]
+    lineage.methylation, lineage.level_rates = traits.methylation, traits.level_rates
+    lineage.exons, lineage.thins_by_level = traits.exons, False
     lineage.stream = stream
     lineage.node = lineage.neutral_substitutions = lineage.slotted = 0
     lineage.counts = np.zeros((nodes, 3, 4), np.int64)
@@ -161,6 +178,14 @@ def new_lineage(
 def draw_rates(rate: Floats32, classes: RateClasses, stream: Stream) -> None:
     for index in range(len(rate)):
         rate[index] = classes.speeds[choose(classes.cumulative_shares, stream)]
+
+
+@kernel
+def draw_grades(roles: Ints32, exons: Exons, stream: Stream) -> None:
+    """A codon has the grade of its third base."""
+    if len(exons.table) and exons.codon_factors[0] < exons.codon_factors[-1]:
+        for index in range(len(roles)):
+            roles[index] |= int(uniform(stream) * CODON_GRADES) << GRADE_SHIFT
 
 
 @brief_kernel
@@ -192,21 +217,20 @@ def thin_by_level(lineage: Lineage, is_wanted: bool) -> None:
 
 
 @kernel
-def inheritance(lineage: Lineage) -> tuple[Bytes, Selection, int, int]:
-    """The bases and their tracks as they stand; the substitutions that arose, and neutral ones."""
+def inheritance(lineage: Lineage) -> tuple[Bytes, Traits, int, int]:
+    """A pilot's bases and traits as they stand; the substitutions that arose, and neutral ones."""
     ids = lineage.ids[: lineage.size * lineage.selective]
     accept, rate = np.empty(len(ids), np.float32), np.empty(len(ids), np.float32)
-    zones = np.empty(len(ids), np.int32)
     for site, base_id in enumerate(ids):
         accept[site], rate[site] = lineage.accept[base_id], lineage.rate[base_id]
-        zones[site] = lineage.coding_zones[base_id]
     methylation = np.empty(lineage.size if len(lineage.methylation) else 0, np.uint8)
     for site in range(len(methylation)):
         methylation[site] = lineage.methylation[lineage.ids[site]]
-    selection = Selection(accept, zones, rate, lineage.classes, methylation, lineage.level_rates)
+    roles, classes = np.zeros(len(ids), np.int32), lineage.classes
+    traits = Traits(accept, roles, rate, classes, methylation, lineage.level_rates, lineage.exons)
     counts = lineage.counts[lineage.node, SUBSTITUTION]
     made = counts[ACCEPTED] + counts[REJECTED]
-    return lineage.bases[: lineage.size], selection, made, lineage.neutral_substitutions
+    return lineage.bases[: lineage.size], traits, made, lineage.neutral_substitutions
 
 
 @kernel

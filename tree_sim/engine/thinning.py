@@ -1,4 +1,4 @@
-"""The one place where proposals are thinned: for part of a step, uneven rates and constraints.
+"""Proposals are thinned for part of a step, uneven rates and constraints.
 
 A mutation is the events that arise together, and it is kept or dropped whole. Its rate is the mean
 of the sites that it substitutes, and its accept probability is the lowest of its events'.
@@ -10,8 +10,9 @@ from typing import NamedTuple
 from ..accelerate import inlined, lean_kernel
 from ..arrays import Bytes, Floats, Floats32, Ints32
 from ..bases import LEVEL_SHIFT, UNKNOWN
-from ..constraints import RateClasses
+from ..coding.roles import FIXED, LEFTMOST, RIGHTMOST, TIED, ZONE_SHIFT, goes_on
 from ..events import INSERTION, KIND, LENGTH, POSITION, SUBSTITUTION
+from ..rate_variation import RateClasses
 from ..regional import TOP_RATE
 from ..streams import Stream, uniform
 
@@ -27,7 +28,7 @@ class Tracks(NamedTuple):
     ids: Ints32
     accept: Floats32
     rate: Floats32
-    coding_zones: Ints32
+    roles: Ints32
     level_rates: Floats  # empty unless they are the driver's to apply
 
 
@@ -56,7 +57,7 @@ def judge(
         if kind != SUBSTITUTION:
             accept = _indel_accept(tracks, kind, position, length)
         elif tracks.rate[base_id] > 0:
-            accept = tracks.accept[base_id]
+            accept = tracks.accept[base_id] * (tracks.roles[base_id] & FIXED == 0)
             sums[first, _RATES] += tracks.rate[base_id]
             sums[first, _SUBSTITUTIONS] += 1
         else:
@@ -79,16 +80,18 @@ def judge(
 
 @inlined
 def _indel_accept(tracks: Tracks, kind: int, position: int, length: int) -> float:
-    """In coding sequence an indel must keep the frame, and a CDS's end bases must stay."""
-    ids, zones = tracks.ids, tracks.coding_zones
-    zone = zones[ids[position]]
+    """In coding sequence an indel must keep the frame, and an exon's end bases must stay."""
+    ids, roles = tracks.ids, tracks.roles
+    before = roles[ids[position - 1]]
+    if before & TIED or (length % 3 and kind == INSERTION and goes_on(before)):
+        return 0.0
     if kind == INSERTION:
-        shifts_frame = zone and zones[ids[position - 1]] and length % 3
-        return 0.0 if shifts_frame else accept_between(tracks.bases, ids, tracks.accept, position)
-    is_inside = zones[ids[position - 1]] == zone and zones[ids[position + length]] == zone
-    probability = 0.0 if zone and (length % 3 or not is_inside) else 1.0
-    for site in range(position, position + length):
-        probability *= tracks.accept[ids[site]] * (zones[ids[site]] == zone)
+        return accept_between(tracks.bases, ids, tracks.accept, position)
+    probability = 1.0
+    for base_id in ids[position : position + length]:
+        stays = roles[base_id] & (LEFTMOST | RIGHTMOST | FIXED | TIED)
+        shifts_frame = roles[base_id] >> ZONE_SHIFT and length % 3
+        probability *= 0.0 if stays or shifts_frame else tracks.accept[base_id]
     return probability
 
 

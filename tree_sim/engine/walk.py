@@ -9,9 +9,10 @@ from ..accelerate import kernel
 from ..alignment import AlignedSegment
 from ..arrays import Bytes, Ints, Ints32
 from ..bases import decode, encode
-from ..constraints import ConstraintTracks, RateVariation
+from ..constraints import ConstraintTracks
 from ..events import SUBSTITUTION, EventCounts
 from ..models.interface import MutationModel
+from ..rate_variation import RateVariation
 from ..regional import TOP_RATE
 from ..spool import Ragged
 from ..stopping import Stop, check_stop, watching
@@ -22,10 +23,11 @@ from .editor import Editor, Materials
 from .lineage import (
     PADDING,
     Lineage,
+    Place,
     core_lengths,
     history,
     new_lineage,
-    new_selection,
+    new_traits,
     restore,
     snapshot,
     start_edge,
@@ -42,6 +44,7 @@ class Segment:
     contig: int
     start: int
     stop: int
+    contig_name: str
     left_margin: int
     letters: Bytes
     tracks: ConstraintTracks  # of the padding too
@@ -98,11 +101,13 @@ class Walk:
     def _start(self, segment: Segment, place: tuple[int, ...]) -> Lineage:
         stream = new_stream("root", *place)
         bases = encode(padded(segment.letters), stream)
-        selection = new_selection(bases, segment.tracks, self.variation, stream)
+        traits = new_traits(bases, segment.tracks, self.variation, stream)
         core_start = PADDING + segment.left_margin
         core_stop = core_start + segment.stop - segment.start
         nodes = len(self.tree)
-        return new_lineage(bases, core_start, core_stop, selection, nodes, self.log_events, stream)
+        lineage = new_lineage(bases, core_start, core_stop, traits, nodes, self.log_events, stream)
+        lineage.place = Place(segment.contig_name, segment.start - segment.left_margin)
+        return lineage
 
     def _align(
         self, segment: Segment, lineage: Lineage, cores: list[tuple[Bytes, Ints32]]

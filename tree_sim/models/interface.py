@@ -4,6 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from inspect import signature
 from operator import index
 from typing import NamedTuple
 
@@ -11,7 +12,7 @@ import numpy as np
 
 from ..arrays import Bytes, Floats, Ints32
 from ..bases import BASE_BITS
-from ..compiled import Lineage, commit_mutations, current_bases, random_stream
+from ..compiled import Lineage, commit_mutations, current_bases, origins, random_stream
 from ..errors import InputError
 from ..events import DELETION, INSERTION, SUBSTITUTION
 from ..stopping import check_stop
@@ -95,15 +96,18 @@ class StepModel(MutationModel):
         """One step's events, in any order, at positions in the ungapped sequence as given.
 
         The driver drops events that touch an unknown base or overlap one further left.
+        With a further parameter `origins`, it is told where in the root each base comes from.
         """
 
     def evolve(self, lineage: Lineage, amount: float) -> None:
         rng = np.random.default_rng(int(random_bits(random_stream(lineage))))
         steps = math.ceil(amount / self.longest_step)
+        asks_where = "origins" in signature(self.propose).parameters
         for _ in range(steps):
             check_stop()
             sequence = current_bases(lineage) & np.uint8(BASE_BITS)
-            proposed = self.propose(sequence, amount / steps, rng)
+            more = {"origins": origins(lineage)} if asks_where else {}
+            proposed = self.propose(sequence, amount / steps, rng, **more)
             commit_mutations(lineage, *self._pack(proposed, len(sequence)), 1.0)
 
     def _pack(

@@ -49,13 +49,10 @@ class Terrain(NamedTuple):
         is_flat = len(values) == 1 and not grounds[0] and values[0].tolist() == [1, 0, 0]
         return cls(starts, grounds[new], values, sums, is_flat, len(cases) == 2)
 
-    def next_cut(self, position: int) -> int:
-        """The first place from `position` on that has no solid ground on both sides."""
-        left, run = self.starts.searchsorted([position - 1, position], "right") - 1
-        while run < len(self.grounds) and self.grounds[left] == self.grounds[run] == SOLID:
-            run += 1
-            position = int(self.starts[run])
-        return position
+    def solid_from(self, origin: int) -> Intervals:
+        """The solid ground, counted from a contig's start."""
+        runs = np.flatnonzero(self.grounds == SOLID)
+        return Intervals(self.starts[runs] - origin, self.starts[runs + 1] - origin)
 
 
 def _runs(contig: Contig, has_islands: bool, cases: set[bool]) -> tuple[Ints, Bytes, Floats32]:
@@ -69,7 +66,7 @@ def _runs(contig: Contig, has_islands: bool, cases: set[bool]) -> tuple[Ints, By
     changes, accept = np.zeros(1, np.int64), np.ones(1, np.float32)
     if constraints:
         changes, accept = constraints.accept_runs(length, _CHUNK)
-        solid = union(solid, constraints.coding)
+        solid = union(solid, constraints.coding.spans if constraints.coding else none)
     starts = np.unique(
         np.concatenate([changes, *unknown, *islands, *solid, *genes]).clip(0, length - 1)
     )

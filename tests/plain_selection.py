@@ -1,0 +1,152 @@
+"""The rules for genes, in plain lists: after each mutation, every gene is translated anew.
+
+Each omega and accept probability is 0 or 1 here, so nothing is left to chance.
+"""
+
+from itertools import count, pairwise
+from typing import NamedTuple
+
+from Bio.Seq import Seq
+
+from tree_sim.engine.lineage import PADDING
+from tree_sim.models.interface import Insertion, Mutation, Substitution
+
+
+class Base(NamedTuple):
+    identity: int | None
+    letter: str
+    genes: frozenset = frozenset()  # the index of each whose CDS holds it
+    free: bool = True
+
+
+def codons_of(bases, index, gene):
+    """Those that are not whole, at either end, come too."""
+    own = [base for base in bases if index in base.genes][:: gene.strand]
+    whole = [tuple(own[at : at + 3]) for at in range(gene.phase, len(own), 3)]
+    return [tuple(own[: gene.phase])] * bool(gene.phase) + whole
+
+
+def amino_acid(codon, gene):
+    text = Seq("".join(base.letter for base in codon)[:: gene.strand])
+    if len(text) < 3 or "N" in text:
+        return "X"
+    return str((text if gene.strand > 0 else text.reverse_complement()).translate(gene.code.number))
+
+
+class PlainContig:
+    def __init__(self, root, genes, frozen=()):
+        self.genes, self.identities = genes, count(len(root))
+        self.bases = [
+            Base(
+                site,
+                letter,
+                frozenset(n for n, g in enumerate(genes) if any(a <= site < b for a, b in g.exons)),
+                not any(start <= site < stop for start, stop in frozen),
+            )
+            for site, letter in enumerate(root)
+        ]
+        lefts = {start for gene in genes for start, _ in gene.exons}
+        self.rights = {stop - 1 for gene in genes for _, stop in gene.exons}
+        self.fixed = set()
+        self.tied = {  # to the next base
+            left.identity
+            for left, right in pairwise(self.bases)
+            if left.genes
+            and right.genes
+            and (left.identity in self.rights or right.identity in lefts)
+        }
+        for index, gene in enumerate(genes):
+            if gene.code:
+                self._keep_signals(index, gene)
+        self.stay = lefts | self.rights | self.fixed | self.tied | {site + 1 for site in self.tied}
+
+    def _keep_signals(self, index, gene):
+        codons = codons_of(self.bases, index, gene)
+        for codon in (codons[0], codons[-1]):
+            if len(codon) == 3:
+                sites = sorted(base.identity for base in codon)
+                self.fixed.update(sites)
+                self.tied.update(site - 1 for site in sites[1:])
+        for (_, start), (stop, _) in pairwise(gene.exons):
+            intron = range(start, stop)
+            self.fixed.update([*intron[:2], *intron[-2:]])
+            self.tied.update([*(site - 1 for site in intron[:2]), *intron[-2:]])
+
+    def step(self, proposed):
+        padding = [Base(None, "N")] * PADDING
+        self.old = padding + self.bases + padding
+        # For each site, what has been inserted before it, and what is left of it.
+        slots, self.closed = [([], [base]) for base in self.old], set()
+        for each in proposed:
+            slots = (
+                self._tried(slots, each.events if isinstance(each, Mutation) else [each]) or slots
+            )
+        self.bases = [base for base in _joined(slots) if base.identity is not None]
+
+    def _tried(self, slots, events):
+        """The slots after a mutation, or None if it is refused."""
+        after, touched = list(slots), []
+        for event in events:
+            if isinstance(event, Substitution):
+                base, letter = self.old[event.position], "ACGT"[event.base]
+                if base.letter not in ("N", letter):
+                    if not base.free or base.identity in self.fixed:
+                        return None
+                    after[event.position] = after[event.position][0], [base._replace(letter=letter)]
+        if self._judged(slots, after) is None:
+            return None
+        for event in events:
+            if not isinstance(event, Substitution):
+                before, after = after, list(after)
+                edit = self._insert if isinstance(event, Insertion) else self._delete
+                if not edit(after, event) or (own := self._judged(before, after)) is None:
+                    return None
+                touched += [own] * bool(own)
+        if len(touched) > 1:
+            return None
+        self.closed.update(*touched)
+        return after
+
+    def _insert(self, slots, event):
+        left, right = self.old[event.position - 1 : event.position + 1]
+        known = [base for base in (left, right) if base.letter != "N"]
+        if not known:
+            return True
+        genes = frozenset() if left.identity in self.rights else left.genes
+        new = [Base(next(self.identities), "ACGT"[base], genes) for base in event.bases]
+        slots[event.position] = new, slots[event.position][1]
+        is_free = any(base.free for base in known) and left.identity not in self.tied
+        return is_free and not (genes and len(new) % 3)
+
+    def _delete(self, slots, event):
+        taken = []
+        for site in range(event.position, event.position + event.length):
+            if self.old[site].letter == "N":
+                break
+            taken.append(self.old[site])
+            slots[site] = slots[site][0], []
+        return all(
+            base.free and base.identity not in self.stay and not (base.genes and len(taken) % 3)
+            for base in taken
+        )
+
+    def _judged(self, before, after):
+        """The bases of all codons that changed, or None if any gene refuses."""
+        touched = set()
+        for index, gene in enumerate(self.genes):
+            if not gene.code:
+                continue
+            old, new = (codons_of(_joined(slots), index, gene) for slots in (before, after))
+            changed = set(old) ^ set(new)
+            bases = {base.identity for codon in changed for base in codon}
+            if bases & self.closed or any(amino_acid(codon, gene) in "*X" for codon in changed):
+                return None
+            proteins = [[amino_acid(codon, gene) for codon in codons] for codons in (old, new)]
+            if proteins[0] != proteins[1] and not gene.omega:
+                return None
+            touched |= bases
+        return touched
+
+
+def _joined(slots):
+    return [base for inserted, left in slots for base in inserted + left]
