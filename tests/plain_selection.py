@@ -1,4 +1,4 @@
-"""The rules for genes, in plain lists: after each mutation, every gene is translated anew.
+"""The rules for genes, in plain lists: after each event, every gene is translated anew.
 
 Each omega and accept probability is 0 or 1 here, so nothing is left to chance.
 """
@@ -78,34 +78,25 @@ class PlainContig:
         # For each site, what has been inserted before it, and what is left of it.
         slots, self.closed = [([], [base]) for base in self.old], set()
         for each in proposed:
-            slots = (
-                self._tried(slots, each.events if isinstance(each, Mutation) else [each]) or slots
-            )
+            events = each.events if isinstance(each, Mutation) else [each]
+            if all(self._edit(list(slots), event) for event in events):
+                for event in events:
+                    after = list(slots)
+                    self._edit(after, event)
+                    if (touched := self._judged(slots, after)) is not None:
+                        slots = after
+                        self.closed |= set() if isinstance(event, Substitution) else touched
         self.bases = [base for base in _joined(slots) if base.identity is not None]
 
-    def _tried(self, slots, events):
-        """The slots after a mutation, or None if it is refused."""
-        after, touched = list(slots), []
-        for event in events:
-            if isinstance(event, Substitution):
-                base, letter = self.old[event.position], "ACGT"[event.base]
-                if base.letter not in ("N", letter):
-                    if not base.free or base.identity in self.fixed:
-                        return None
-                    after[event.position] = after[event.position][0], [base._replace(letter=letter)]
-        if self._judged(slots, after) is None:
-            return None
-        for event in events:
-            if not isinstance(event, Substitution):
-                before, after = after, list(after)
-                edit = self._insert if isinstance(event, Insertion) else self._delete
-                if not edit(after, event) or (own := self._judged(before, after)) is None:
-                    return None
-                touched += [own] * bool(own)
-        if len(touched) > 1:
-            return None
-        self.closed.update(*touched)
-        return after
+    def _edit(self, slots, event):
+        """Make the change. Returns whether the bases themselves allow it."""
+        if not isinstance(event, Substitution):
+            return (self._insert if isinstance(event, Insertion) else self._delete)(slots, event)
+        base, letter = self.old[event.position], "ACGT"[event.base]
+        if base.letter in ("N", letter):
+            return True
+        slots[event.position] = slots[event.position][0], [base._replace(letter=letter)]
+        return base.free and base.identity not in self.fixed
 
     def _insert(self, slots, event):
         left, right = self.old[event.position - 1 : event.position + 1]

@@ -12,6 +12,7 @@ from small_runs import tool
 from structured_runs import table
 from written_files import random_dna, wrapped_fasta
 
+FOURFOLD = ("CT", "GT", "TC", "CC", "AC", "GC", "CG", "GG")
 NO_INDELS = {"insertion_rate": 0, "deletion_rate": 0}
 JOB = {"model": "jc69", "model_options": NO_INDELS, "tree": "(a:0.03);", "format": "genes"}
 
@@ -100,13 +101,13 @@ def test_accept_probabilities_multiply(tmp_path):
     assert share(counts, is_replacement) == pytest.approx(0.098, rel=0.08)
 
 
-def test_an_indel_in_frame_is_accepted_with_omega(tmp_path):
+def test_an_indel_in_frame_has_half_the_odds_of_a_replacement(tmp_path):
     def indels(omega):
         options = {"insertion_rate": 0, "deletion_rate": 1, "deletion_lengths": "0,0,1"}
         out = run(tmp_path, *one_gene(100_000), **JOB | {"model_options": options}, omega=omega)
         return codons_of(out)["a"].count("---")
 
-    assert indels(0.2) / indels(1) == pytest.approx(0.21, rel=0.1)
+    assert indels(0.2) / indels(1) == pytest.approx(0.117, rel=0.1)
 
 
 def test_fourfold_sites_evolve_at_the_branch_length_as_other_dna_does(tmp_path):
@@ -121,11 +122,23 @@ def test_fourfold_sites_evolve_at_the_branch_length_as_other_dna_does(tmp_path):
     fourfold = [
         old != new
         for old, new in zip(rows["root"], rows["a"], strict=True)
-        if old[:2] == new[:2] in ("CT", "GT", "TC", "CC", "AC", "GC", "CG", "GG")
+        if old[:2] == new[:2] in FOURFOLD
     ]
     other = map(str.__ne__, neutral, wrapped_fasta((out / "sequences.fa").read_text())["a.n"])
     for differences in (fourfold, [*other]):
         assert -0.75 * np.log(1 - np.mean(differences) / 0.75) == pytest.approx(0.3, rel=0.03)
+
+
+def test_synonymous_changes_are_as_common_at_any_omega_though_they_cluster(tmp_path):
+    job = {"model": "evolstm", "tree": "(a:0.03);", "format": "genes", "omega": 0}
+
+    def synonymous(**more):
+        rows = codons_of(run(tmp_path, *one_gene(400_000), **job | more)).values()
+        return sum(
+            old[:2] in FOURFOLD and old[2] != new[2] != "-" for old, new in zip(*rows, strict=True)
+        )
+
+    assert synonymous() / synonymous(omega=1) == pytest.approx(1, abs=0.035)
 
 
 @pytest.mark.parametrize("omega", [0.05, 1])

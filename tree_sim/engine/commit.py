@@ -65,7 +65,7 @@ def commit_mutations(
         judge(tracks, lineage.classes, events, mutations, share, lineage.stream, sums, verdicts)
         if len(lineage.exons.table):
             sites = lineage.bases[: lineage.size], lineage.ids[: lineage.size]
-            proposal = Proposal(events, mutations, new_bases, first_bases)
+            proposal = Proposal(events, new_bases, first_bases)
             select(*sites, lineage.roles, lineage.exons, proposal, lineage.stream, verdicts)
         lineage.neutral_substitutions += _drop_rejected(tracks, core, events, verdicts, counts)
     _apply(lineage, core, events, new_bases, first_bases)

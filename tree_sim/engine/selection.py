@@ -1,6 +1,7 @@
 """Selection on codons. `tests/plain_selection.py` is the specification.
 
-A step's mutations are judged from left to right, each on top of those that were kept before it.
+A step's events are judged from left to right, each on top of those that were kept before it. They
+are judged one by one, and not as mutations, so that a synonymous change is always neutral.
 """
 
 from typing import NamedTuple
@@ -25,9 +26,6 @@ from ..events import DELETION, INSERTION, KIND, LENGTH, POSITION, SUBSTITUTION
 from ..streams import Stream, uniform
 from .thinning import KEPT, REFUSED
 
-# In the draft, a base has above its own bits those that the mutation on trial would flip.
-_FLIP_SHIFT = 4
-_AS_IT_STANDS = BASE_BITS | UNKNOWN
 _NOWHERE = 8  # in the padding, and so unknown
 _COMPLEMENT = 63
 
@@ -41,7 +39,6 @@ class _Reading(NamedTuple):
 
 class Proposal(NamedTuple):
     events: Ints32
-    mutations: Ints32
     new_bases: Bytes
     first_bases: Ints32
 
@@ -56,65 +53,35 @@ def select(
     stream: Stream,
     verdicts: Bytes,
 ) -> None:
-    """Refuse some of the mutations that are still kept."""
+    """Refuse some of the events that are still kept."""
     draft = np.empty(len(bases) + len(exons.upstream), np.uint8)
     for site in range(len(bases)):
-        draft[site] = bases[site] & _AS_IT_STANDS
+        draft[site] = bases[site] & (BASE_BITS | UNKNOWN)
     copy_items(draft, len(bases), exons.upstream, 0, len(exons.upstream))
-    heads, following = np.empty((2, len(verdicts)), np.int32)
-    _list_kept(proposal, verdicts, heads, following)
-    _select(_Reading(draft, ids, roles, exons), proposal, stream, verdicts, heads, following)
+    _select(_Reading(draft, ids, roles, exons), proposal, stream, verdicts)
 
 
 @lean_kernel
-def _list_kept(proposal: Proposal, verdicts: Bytes, heads: Ints32, following: Ints32) -> None:
-    """Each mutation's first kept event, and each event's next; or -1."""
-    heads[:] = -1
-    for event in range(len(verdicts) - 1, -1, -1):
-        if verdicts[event] == KEPT and proposal.events[event, LENGTH]:
-            mutation = proposal.mutations[event] if len(proposal.mutations) else event
-            following[event], heads[mutation] = heads[mutation], event
-
-
-@lean_kernel
-def _select(
-    reading: _Reading,
-    proposal: Proposal,
-    stream: Stream,
-    verdicts: Bytes,
-    heads: Ints32,
-    following: Ints32,
-) -> None:
+def _select(reading: _Reading, proposal: Proposal, stream: Stream, verdicts: Bytes) -> None:
     events, draft = proposal.events, reading.draft
-    for first in heads:
-        event, indel, chance = first, -1, 1.0
-        while event >= 0:
-            site = events[event, POSITION]
-            if events[event, KIND] == SUBSTITUTION:
-                flips = draft[site] & BASE_BITS ^ proposal.new_bases[proposal.first_bases[event]]
-                draft[site] |= flips << _FLIP_SHIFT
-            event = following[event]
-        event = first
-        while event >= 0:
-            start, stop = _rows_of(reading, events, event)
-            if start < stop and events[event, KIND] != SUBSTITUTION:
-                chance, indel = chance * (indel < 0), event  # two might make a stop between them
-            for row in reading.exons.zone_rows[start:stop]:
-                if event == indel:
-                    chance = min(chance, _indel_chance(reading, row, proposal, event))
-                else:
-                    chance = min(chance, _codon_chance(reading, row, events[event, POSITION]))
-            event = following[event]
-        event, is_kept = first, chance >= 1 or uniform(stream) < chance
-        while event >= 0:
-            base = draft[events[event, POSITION]]
-            draft[events[event, POSITION]] = (
-                base ^ (base >> _FLIP_SHIFT) * is_kept
-            ) & _AS_IT_STANDS
-            verdicts[event] = KEPT if is_kept else REFUSED
-            event = following[event]
-        if is_kept and indel >= 0:
-            _close(reading, events, indel)
+    for event in range(len(events)):
+        if verdicts[event] != KEPT or not events[event, LENGTH]:
+            continue
+        (start, stop), site, chance = _rows_of(reading, events, event), events[event, POSITION], 1.0
+        is_indel, flips = events[event, KIND] != SUBSTITUTION, 0
+        if not is_indel:
+            flips = draft[site] & BASE_BITS ^ proposal.new_bases[proposal.first_bases[event]]
+        for row in reading.exons.zone_rows[start:stop]:
+            if is_indel:
+                chance = min(chance, _indel_chance(reading, row, proposal, event))
+            else:
+                chance = min(chance, _codon_chance(reading, row, site, flips))
+        if chance < 1 and uniform(stream) >= chance:
+            verdicts[event] = REFUSED
+        elif is_indel and start < stop:
+            _close(reading, events, event)
+        else:
+            draft[site] ^= flips
 
 
 @inlined
@@ -162,32 +129,27 @@ def _place(reading: _Reading, row: int, site: int) -> int:
 
 
 @inlined
-def _codon_chance(reading: _Reading, row: int, site: int) -> float:
-    """For the codon of a site, with all that the mutation would do to it."""
+def _codon_chance(reading: _Reading, row: int, site: int, flips: int) -> float:
+    """For a substitution that flips these bits of the site's base."""
     exon, exons, draft = reading.exons.table[row], reading.exons, reading.draft
-    place, bases, flags = _place(reading, row, site), 0, draft[site]
-    bases |= _packed(draft[site]) << 4 - 2 * place
+    place, flags = _place(reading, row, site), draft[site]
+    codon = (draft[site] & BASE_BITS) << 4 - 2 * place
     at, first = row, site
     for earlier in range(place - 1, -1, -1):
         at, first = _step(reading, at, first, -exon.strand)
-        bases, flags = bases | _packed(draft[first]) << 4 - 2 * earlier, flags | draft[first]
+        codon, flags = codon | (draft[first] & BASE_BITS) << 4 - 2 * earlier, flags | draft[first]
     at, third = row, site
     for later in range(place + 1, 3):
         at, third = _step(reading, at, third, exon.strand)
-        bases, flags = bases | _packed(draft[third]) << 4 - 2 * later, flags | draft[third]
-    codon = bases & _COMPLEMENT ^ _COMPLEMENT * (exon.strand < 0)
-    old, new = exons.amino_acids[exon.code, codon], exons.amino_acids[exon.code, codon ^ bases >> 8]
+        codon, flags = codon | (draft[third] & BASE_BITS) << 4 - 2 * later, flags | draft[third]
+    codon ^= _COMPLEMENT * (exon.strand < 0)
+    old = exons.amino_acids[exon.code, codon]
+    new = exons.amino_acids[exon.code, codon ^ flips << 4 - 2 * place]
     if flags & UNKNOWN or old == STOP or new == STOP:
         return 0.0
     grade = (reading.roles[reading.ids[third]] & GRADE_BITS) >> GRADE_SHIFT
     odds = exon.odds * exons.similarity[old, new] * exons.codon_factors[grade]
     return 1.0 if old == new else float(1 - 1 / (1 + odds))
-
-
-@inlined
-def _packed(base: int) -> int:
-    """The base, and its flips a byte higher."""
-    return int(base & BASE_BITS | base >> _FLIP_SHIFT << 8)
 
 
 @lean_kernel
@@ -225,12 +187,12 @@ def _indel_chance(reading: _Reading, row: int, proposal: Proposal, event: int) -
                 base = middle[index - count if exon.strand > 0 else length - 1 - index + count]
             else:
                 base = rest[index if index < count else index - length]
-            base ^= base >> _FLIP_SHIFT ^ BASE_BITS * (exon.strand < 0)
+            base ^= BASE_BITS * (exon.strand < 0)
             codon = (codon << 2 | base & BASE_BITS) & _COMPLEMENT
             is_stop = index % 3 == 2 and reading.exons.amino_acids[exon.code, codon] == STOP
             if is_stop or base & UNKNOWN:
                 return 0.0
-    return float(exon.omega)
+    return float(exon.omega / (2 - exon.omega))  # half the odds, as real genes have it
 
 
 @lean_kernel
