@@ -119,8 +119,8 @@ def _as_inherited(element: Record) -> Record:
 def write_branch(result: Result, node: int, maf_name: str, destination: Destination) -> None:
     """A branch is one step here, so its cycle and its branch have the same stats."""
     destination.write(maf_name, pairwise_pieces(result, node))
+    text = stats_text(branch_stats(result, node))
     for span in ("cycle", "branch"):
-        text = stats_text(branch_stats(result, node))
         destination.write(f"stats/merged_{span}.stats.txt", [text])
 
 

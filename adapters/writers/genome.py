@@ -22,8 +22,8 @@ _SAM_NAME = re.compile(r"[\w!$%&+./:;?@^|~-][\w!#$%&*+./:;=?@^|~-]*", re.ASCII)
 
 def genome_pieces(result: Result, node: int, headers: Sequence[str]) -> Iterator[Piece]:
     """Wrapped FASTA. An empty chromosome is left out, since no reader takes an empty record."""
-    chromosomes, lengths = result.chromosomes(node), result.genome(node).lengths.tolist()
-    for chromosome, (header, length) in enumerate(zip(headers, lengths, strict=True)):
+    chromosomes = result.chromosomes(node)
+    for chromosome, (header, length) in enumerate(zip(headers, chromosomes.lengths, strict=True)):
         if length:
             yield f">{header}\n".encode()
             yield from (partial(_wrapped, parts) for parts in in_pieces(chromosomes, chromosome))

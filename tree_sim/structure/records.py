@@ -7,7 +7,7 @@ EVENT = np.dtype(
     [
         ("time", np.float64),  # along the edge, in substitutions per site
         ("length", np.int64),  # in slots
-        ("first", np.int64),  # an `end_key`
+        ("first", np.int64),  # twice a slot of all segments, and 1 for its far end
         ("last", np.int64),
         ("node", np.int32),
         ("source", np.int32),  # a mobile element's family, or the chromosome of a fission
