@@ -3,7 +3,7 @@
 Each omega and accept probability is 0 or 1 here, so nothing is left to chance.
 """
 
-from itertools import count, pairwise
+from itertools import count, pairwise, takewhile
 from typing import NamedTuple
 
 from Bio.Seq import Seq
@@ -79,14 +79,26 @@ class PlainContig:
         slots, self.closed = [([], [base]) for base in self.old], set()
         for each in proposed:
             events = each.events if isinstance(each, Mutation) else [each]
-            if all(self._edit(list(slots), event) for event in events):
-                for event in events:
-                    after = list(slots)
-                    self._edit(after, event)
-                    if (touched := self._judged(slots, after)) is not None:
-                        slots = after
-                        self.closed |= set() if isinstance(event, Substitution) else touched
+            for event in events if all(map(self._is_free, events)) else ():
+                after = list(slots)
+                if self._edit(after, event) and (touched := self._judged(slots, after)) is not None:
+                    slots = after
+                    self.closed |= set() if isinstance(event, Substitution) else touched
         self.bases = [base for base in _joined(slots) if base.identity is not None]
+
+    def _is_free(self, event):
+        """Frozen bases refuse a whole mutation. Genes judge each of its events."""
+        if isinstance(event, Insertion):
+            known = [b for b in self.old[event.position - 1 :][:2] if b.letter != "N"]
+            return not known or any(base.free for base in known)
+        if isinstance(event, Substitution):
+            base = self.old[event.position]
+            return base.free or base.letter in ("N", "ACGT"[event.base])
+        return all(base.free for base in self._taken(event))
+
+    def _taken(self, deletion):
+        bases = self.old[deletion.position :][: deletion.length]
+        return list(takewhile(lambda base: base.letter != "N", bases))
 
     def _edit(self, slots, event):
         """Make the change. Returns whether the bases themselves allow it."""
@@ -96,30 +108,22 @@ class PlainContig:
         if base.letter in ("N", letter):
             return True
         slots[event.position] = slots[event.position][0], [base._replace(letter=letter)]
-        return base.free and base.identity not in self.fixed
+        return base.identity not in self.fixed
 
     def _insert(self, slots, event):
         left, right = self.old[event.position - 1 : event.position + 1]
-        known = [base for base in (left, right) if base.letter != "N"]
-        if not known:
+        if left.letter == right.letter == "N":
             return True
         genes = frozenset() if left.identity in self.rights else left.genes
         new = [Base(next(self.identities), "ACGT"[base], genes) for base in event.bases]
         slots[event.position] = new, slots[event.position][1]
-        is_free = any(base.free for base in known) and left.identity not in self.tied
-        return is_free and not (genes and len(new) % 3)
+        return left.identity not in self.tied and not (genes and len(new) % 3)
 
     def _delete(self, slots, event):
-        taken = []
-        for site in range(event.position, event.position + event.length):
-            if self.old[site].letter == "N":
-                break
-            taken.append(self.old[site])
+        taken = self._taken(event)
+        for site in range(event.position, event.position + len(taken)):
             slots[site] = slots[site][0], []
-        return all(
-            base.free and base.identity not in self.stay and not (base.genes and len(taken) % 3)
-            for base in taken
-        )
+        return not any(b.identity in self.stay or (b.genes and len(taken) % 3) for b in taken)
 
     def _judged(self, before, after):
         """The bases of all codons that changed, or None if any gene refuses."""

@@ -12,6 +12,8 @@ from typing import Any, TypeVar, cast
 import numba
 from llvmlite import ir
 from numba.core import cgutils, event, types
+from numba.core.caching import FunctionCache
+from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -53,14 +55,20 @@ if numba.config.DISABLE_JIT:
 def _compile(function: Function, **options: Any) -> Function:
     _jit_enabled.on_start()
     try:
-        # With no writable folder, or a cache that cannot be stamped, compile in each process.
-        with suppress(RuntimeError, AttributeError):
-            compiled = numba.njit(function, cache=True, error_model="numpy", **options)
-            _stamp_cache(compiled, function.__module__.partition(".")[0])
-            return cast(Function, _widening(compiled))
-        return cast(Function, _widening(numba.njit(function, error_model="numpy", **options)))
+        compiled = numba.njit(function, error_model="numpy", **options)
     finally:
         _jit_enabled.on_end()
+    compile_for = compiled.compile
+
+    # Finding a kernel's cache is a third of a millisecond, and most runs use few kernels.
+    def cache_and_compile(signature: Any) -> Any:
+        with global_compiler_lock:
+            if vars(compiled).pop("compile", None):
+                _enable_cache(compiled, function.__module__.partition(".")[0])
+            return compile_for(signature)
+
+    compiled.compile = cache_and_compile
+    return cast(Function, _widening(compiled))
 
 
 def _widening(compiled: Any) -> Any:
@@ -81,11 +89,15 @@ def _widening(compiled: Any) -> Any:
     return compiled
 
 
-def _stamp_cache(compiled: Any, package: str) -> None:
-    # Numba watches only the kernel's own file. After an upgrade, it would go on running the old
-    # code of whatever the kernel calls in other files.
-    index = compiled._cache._cache_file
-    index._source_stamp = index._source_stamp, _source_digest(package), _source_digest("tree_sim")
+def _enable_cache(compiled: Any, package: str) -> None:
+    """With no writable folder, or a cache that cannot be stamped, each process compiles."""
+    with suppress(RuntimeError, AttributeError):
+        kept = FunctionCache(compiled.py_func)
+        # Numba watches only the kernel's own file. After an upgrade, it would go on running the
+        # old code of whatever the kernel calls in other files.
+        index = kept._cache_file
+        index._source_stamp = index._source_stamp, *map(_source_digest, (package, "tree_sim"))
+        compiled._cache = kept
 
 
 @cache

@@ -5,6 +5,7 @@ clock gives it for one model, from one starting sample. It depends on no tree an
 deeper trees only extend it, so any number of simulations can share it.
 """
 
+import math
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Sequence
@@ -15,9 +16,10 @@ import numpy as np
 from .arrays import Floats
 from .errors import InputError
 from .models.interface import MutationModel
-from .pilot import Pilot, fewest_swatches
+from .pilot import Outcome, Pilot, fewest_swatches
 from .rate_variation import RateVariation
 from .roots import Contig
+from .tasks import on_threads
 from .tree import Tree
 
 _SEED = 1
@@ -113,21 +115,28 @@ class _MeasuredClock(Clock):
 
     def _run_stage(self) -> None:
         passes, wanted = self._passes[-1] // 2 + 1, self._model.pilot_substitutions
-        swatches, kept = self._pilot.swatches, []
-        fewest_runs = fewest_swatches(self._model) * (3 if passes == 1 else 1)
-        counts: list[int] = []
-        made = sites = 0.0
-        for run in range(int(_MOST_RUNS * self._pilot.top_rate)):
-            swatch = swatches[run % len(swatches)]
-            outcome = self._pilot.evolve(swatch, self._model, passes, (self._passes[-1], run))
-            made, sites = made + outcome.substitutions, sites + outcome.sites
-            counts.append(outcome.substitutions)
-            kept += [outcome.swatch] * (run < len(swatches))
-            if made >= wanted * self._clumping and run + 1 >= fewest_runs:
-                if passes == 1:
-                    self._clumping = _clumping(counts, len(swatches))
-                if made >= wanted * self._clumping:
-                    break
+        swatches, most = self._pilot.swatches, int(_MOST_RUNS * self._pilot.top_rate)
+
+        def run(number: int) -> Outcome:
+            swatch, label = swatches[number % len(swatches)], (self._passes[-1], number)
+            outcome = self._pilot.evolve(swatch, self._model, passes, label)
+            return outcome if number < len(swatches) else outcome._replace(swatch=swatch)
+
+        # Kernels are compiled on this thread, where Ctrl-C reaches them.
+        outcomes = [run(0)] if len(self._passes) == 1 else []
+        runs = fewest_swatches(self._model) * (3 if passes == 1 else 1)
+        while True:
+            outcomes += on_threads(run, range(len(outcomes), runs), self._pilot.threads)
+            made = sum(counts := [outcome.substitutions for outcome in outcomes])
+            if passes == 1 and made >= wanted:
+                self._clumping = _clumping(counts, len(swatches))
+            if made >= wanted * self._clumping or runs >= most:
+                break
+            runs = min(math.ceil(runs * wanted * self._clumping / max(made, 1)), 8 * runs, most)
+        kept, sites = (
+            [each.swatch for each in outcomes[: len(swatches)]],
+            sum(each.sites for each in outcomes),
+        )
         if made < 100:
             raise InputError(
                 f"the model cannot pass {self._depths[-1]:.2g} substitutions per site on this root"
@@ -148,7 +157,8 @@ def _clumping(counts: list[int], swatches: int) -> float:
 class Calibration:
     """The clocks of one root and its rate variation. Simulations that share it share the work."""
 
-    def __init__(self) -> None:
+    def __init__(self, threads: int = 1) -> None:
+        self._threads = threads
         self._subject: tuple[object, RateVariation] | None = None
 
     def amounts(
@@ -161,7 +171,8 @@ class Calibration:
         """Each edge's length in its model's unit, at the top rate. No `root` means a drawn one."""
         source = models[0].background if root is None else root
         if not self._subject or self._subject[0] is not source or self._subject[1] != variation:
-            self._origin = _StatedClock(models[0], Pilot.of(source, variation))
+            pilot = replace(Pilot.of(source, variation), threads=self._threads)
+            self._origin = _StatedClock(models[0], pilot)
             self._subject = source, variation
         # Each node's clock, and the depth at which that started.
         clocks: list[tuple[Clock, float]] = [(self._origin, 0.0)]

@@ -10,8 +10,6 @@ from .coding.roles import NO_EXONS, TIED, Exons, cast_roles
 from .coding.transcripts import Coding
 from .intervals import Intervals
 
-_SYNONYMOUS_SHARE = 0.25
-
 
 class ConservedRegion(NamedTuple):
     """Bases [start, stop) with their accept probability: one for all, or one each."""
@@ -22,16 +20,14 @@ class ConservedRegion(NamedTuple):
 
 
 class ConstraintTracks(NamedTuple):
-    accept: Floats32
-    roles: Ints32
+    """By base. One that would change nothing is empty."""
+
+    accept: Floats32 = np.empty(0, np.float32)
+    roles: Ints32 = np.empty(0, np.int32)
     exons: Exons = NO_EXONS
 
-    @classmethod
-    def of(cls, accept: Floats32) -> "ConstraintTracks":
-        return cls(accept, np.zeros(len(accept), np.int32))
 
-
-NO_CONSTRAINTS = ConstraintTracks.of(np.empty(0, np.float32))
+NO_CONSTRAINTS = ConstraintTracks()
 
 
 class Constraints:
@@ -47,26 +43,17 @@ class Constraints:
         self._conserved_spans = Intervals.of(region[:2] for region in self._conserved)
 
     def tracks(self, start: int, stop: int, core: tuple[int, int]) -> ConstraintTracks:
-        tracks = ConstraintTracks.of(accept := self.accept(start, stop))
+        tracks, last = NO_CONSTRAINTS, core[1] - start - 1
         if self.coding:
-            tracks = ConstraintTracks(accept, *cast_roles(self.coding, start, stop, core))
-        # A copy may be stored at a cut, and a frozen base's neighbour there may then be free.
-        if not accept[core[1] - start - 1 :][:2].any():
-            tracks.roles[core[1] - start - 1] |= TIED
+            tracks = ConstraintTracks(tracks.accept, *cast_roles(self.coding, start, stop, core))
+        if self._conserved:
+            tracks = tracks._replace(accept=self.accept(start, stop))
+            # A copy may be stored at a cut, and so give a frozen base a free neighbour.
+            if not tracks.accept[last : last + 2].any():
+                if not self.coding:
+                    tracks = tracks._replace(roles=np.zeros(stop - start, np.int32))
+                tracks.roles[last] |= TIED
         return tracks
-
-    def mean_accept(self, start: int, stop: int) -> Floats32:
-        """As `accept`, with about what selection leaves of the changes in codons."""
-        shares = np.ones(stop - start, np.float32)
-        if coding := self.coding:
-            rows = coding.spans.overlapping(start, stop)
-            for row in rows[coding.is_selected[rows]].tolist():
-                span = slice(
-                    max(coding.spans.starts[row] - start, 0), coding.spans.stops[row] - start
-                )
-                # Stop codons are refused at any omega, so no codon is neutral.
-                shares[span] = min(_SYNONYMOUS_SHARE + 0.75 * coding.omegas[row], 0.95)
-        return shares * self.accept(start, stop)
 
     def accept(self, start: int, stop: int) -> Floats32:
         """Each base's accept probability: the lowest where regions overlap, 1 outside them."""

@@ -17,7 +17,8 @@ from .engine.walk import evolve, padded
 from .models.interface import MutationModel
 from .rate_variation import RateVariation
 from .regional import LEVEL_RATES
-from .roots import DRAWN_CONTIG, Contig, DrawnLetters, RootSample, sample_root
+from .root_sample import RootSample, sample_root
+from .roots import DRAWN_CONTIG, Contig, DrawnLetters
 from .streams import new_stream, stream_key
 
 _SWATCHES, _SWATCH = 16, 2**16
@@ -55,6 +56,7 @@ class Pilot:
     is_regional: bool
     place: Place
     label: int = 0
+    threads: int = 1  # they never change a result
 
     @classmethod
     def of(cls, source: Sequence[Contig] | Floats, variation: RateVariation) -> "Pilot":
@@ -73,7 +75,7 @@ class Pilot:
             classes = _tiled(sample.methylation) if len(sample.methylation) else [None] * _SWATCHES
             for index in range(_SWATCHES):
                 bases = encode(padded(letters[index]), stream)
-                tracks = ConstraintTracks.of(accept[index])
+                tracks = ConstraintTracks(accept[index])
                 traits = new_traits(bases, tracks, variation, stream, classes[index])
                 swatches.append(Swatch(bases, traits))
         rates = variation.classes.top_rate, bool(variation.regional)

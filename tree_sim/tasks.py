@@ -1,11 +1,32 @@
 """Keep an executor's workers busy, without queueing more than memory should hold."""
 
 from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
 from typing import TypeVar
+
+from .stopping import Stop, watching
 
 Task = TypeVar("Task")
 Outcome = TypeVar("Outcome")
+
+
+def on_threads(
+    function: Callable[[Task], Outcome], tasks: Iterable[Task], threads: int
+) -> list[Outcome]:
+    """Ctrl-C gives up those that are under way."""
+    if threads == 1:
+        return list(map(function, tasks))
+    stop = Stop()
+
+    def watched(task: Task) -> Outcome:
+        with watching(stop):
+            return function(task)
+
+    with ThreadPoolExecutor(threads) as pool:
+        try:
+            return list(pool.map(watched, tasks))
+        finally:
+            stop.requested = True
 
 
 def run_ahead(

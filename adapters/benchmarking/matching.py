@@ -6,7 +6,8 @@ import numpy as np
 
 from tree_sim.events import DELETION, INSERTION, SUBSTITUTION, Events
 from tree_sim.models.indels import LONGEST_INDEL
-from tree_sim.roots import SAMPLE_WINDOW, Contig, sample_root
+from tree_sim.root_sample import SAMPLE_WINDOW, sample_root
+from tree_sim.roots import Contig
 from tree_sim.simulation import Simulation
 from tree_sim.streams import stream_key
 

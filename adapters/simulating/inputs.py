@@ -13,7 +13,8 @@ from tree_sim.errors import InputError, some, unknown
 from tree_sim.methylation import UNMETHYLATED
 from tree_sim.models.interface import MutationModel
 from tree_sim.rate_variation import RateVariation
-from tree_sim.roots import Contig, sample_root
+from tree_sim.root_sample import sample_root
+from tree_sim.roots import Contig
 from tree_sim.simulation import Simulation
 from tree_sim.streams import stream_key
 from tree_sim.structure.rates import Structure
@@ -24,6 +25,7 @@ from ..annotations.genes import with_genes
 from ..annotations.selection import Gene, coding_of, read_genes
 from ..readers.fasta import read_root
 from ..readers.trees import read_trees
+from ..running.executors import thread_count
 from ..writers.formats import FORMATS
 from ..writers.names import safe_names
 from .limits import check_lengths
@@ -64,7 +66,8 @@ class Inputs(NamedTuple):
 def plan(settings: Settings, inputs: Inputs) -> list[Simulation]:
     """One simulation for each tree. This reads nothing, draws nothing and cannot fail."""
     assert settings.seed is not None
-    formats, calibration = [FORMATS[name] for name in settings.formats], Calibration()
+    formats = [FORMATS[name] for name in settings.formats]
+    calibration = Calibration(thread_count(settings.threads))
     simulations = []
     for index, (_, tree, clades, reference) in enumerate(inputs.trees):
         rows = tuple(range(len(tree))) if settings.ancestors else tree.tips

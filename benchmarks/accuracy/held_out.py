@@ -77,6 +77,10 @@ def realism(data: HeldOut, baselines: Path, with_baselines: bool = True) -> None
         for kind in ("insertion_lengths", "deletion_lengths"):
             real, simulated = (getattr(each, kind)[:TAIL_START] for each in (observed, profile))
             figures[kind] = comparison.total_variation(real, simulated)
+            total = profile.indel_summary()[f"{kind[:-8]}s_per_substitution"]
+            figures[f"{kind[:-8]}s of up to 18"] = (
+                total * simulated.sum() / getattr(profile, kind).sum()
+            )
             samples = rng.multinomial(real.sum(), simulated / simulated.sum(), 200)
             noise = [comparison.total_variation(sample, simulated) for sample in samples]
             figures[f"{kind} from noise alone"] = float(np.mean(noise))

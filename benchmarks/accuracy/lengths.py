@@ -15,6 +15,7 @@ from tree_sim.simulation import Simulation
 from tree_sim.tree import Tree
 
 ROOT_BASES = 400_000
+REPLICATES = 8  # each draws the regional rates anew
 
 
 def _real(roots: list[Contig]) -> Bytes:
@@ -38,14 +39,15 @@ def _realised(
     lengths, clades, groups = [0, stem[1]], {}, []
     for name, length in branches:
         wanted = 40_000 if name == "evolstm-paper" else 400_000
-        count = math.ceil(wanted / length / (len(root.letters) - frozen))
+        count = math.ceil(wanted / length / (len(root.letters) - frozen) / REPLICATES)
         groups.append(slice(len(lengths), len(lengths) + count))
         clades |= dict.fromkeys(range(len(lengths), len(lengths) + count), models[name])
         lengths += [length] * count
     parents = (-1, 0, *[1] * (len(lengths) - 2))
     tree = Tree(tuple(map(str, range(len(lengths)))), parents, tuple(lengths))
-    made, sizes = np.zeros(len(tree)), np.full(len(tree), -frozen)
-    for segment in Simulation(tree, [root], models[stem[0]], 1, (1,), clades, **options).run():
+    made, sizes = np.zeros(len(tree)), np.full(len(tree), -frozen * REPLICATES)
+    simulation = Simulation(tree, [root], models[stem[0]], 1, (1,), clades, **options)
+    for segment in simulation.run(range(REPLICATES)):
         made += segment.counts.accepted[:, 0]
         sizes += segment.node_lengths
     expected = np.array(lengths) * (sizes + sizes[1]) / 2

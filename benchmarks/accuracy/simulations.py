@@ -97,7 +97,14 @@ def _descendants(segment: AlignedSegment) -> Bytes:
 
 
 def inferred_ancestors(roots: list[Contig]) -> None:
-    simulation = Simulation(PRIMATES, roots, primates(), seed=1, rows=range(len(PRIMATES)))
+    for variation in (RateVariation(), RateVariation(regional=(), methylation="all")):
+        print(f"\nRegional rates {'off' if variation.regional == () else 'on'}:\n")
+        _inferred_over_true(roots, variation)
+
+
+def _inferred_over_true(roots: list[Contig], variation: RateVariation) -> None:
+    rows = range(len(PRIMATES))
+    simulation = Simulation(PRIMATES, roots, primates(), 1, rows, rate_variation=variation)
     truths = [CELL_OF_LETTER[segment.gapped()] for segment in simulation.run(range(2))]
     tips = [truth[3:, (truth[3:] != ABSENT).any(axis=0)].copy() for truth in truths]
     stream = new_stream()

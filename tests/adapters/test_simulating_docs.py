@@ -47,7 +47,9 @@ def test_python(code, capsys):
     assert re.search("[ACGT-]{40}", capsys.readouterr().out)
 
 
-@pytest.mark.parametrize("page", ["formats.md", "constraints.md", "genes.md", "evolver.md", "structure.md"])
+@pytest.mark.parametrize(
+    "page", ["formats.md", "constraints.md", "genes.md", "evolver.md", "structure.md"]
+)
 def test_commands_of_the_other_pages(page):
     script = "".join(re.findall(r"```sh\n(.*?)```", (PROJECT / "docs" / page).read_text(), re.S))
     for line in script.replace("\\\n", "").splitlines():

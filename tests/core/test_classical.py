@@ -12,7 +12,8 @@ from tree_sim.events import DELETION, INSERTION
 from tree_sim.models.classical import gtr, hky, jc69
 from tree_sim.models.registry import load_model
 from tree_sim.rate_variation import RateVariation
-from tree_sim.roots import Contig, DrawnLetters, sample_root
+from tree_sim.root_sample import sample_root
+from tree_sim.roots import Contig, DrawnLetters
 from tree_sim.simulation import Simulation
 from tree_sim.tree import Tree
 

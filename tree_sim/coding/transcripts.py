@@ -7,13 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..arrays import Bytes, Floats, Ints
+from ..arrays import Bytes, Floats, Floats32, Ints
 from ..bases import Letters, on_strand
 from ..genomes import PLUS
 from ..intervals import Intervals, members, union
 from .codes import STOP, GeneticCode, Preferences, translate
 
 SPLICE_SITE = 2
+_SYNONYMOUS, _REPLACING = 0.24, 0.72  # of all changes of one base
 _CHUNK = 3 * 2**18
 
 
@@ -109,6 +110,14 @@ class Coding:
             own = self.codes == index
             odds[own] = self.preferences.odds(self.omegas[own], code)
         return odds
+
+    def shares(self, start: int, stop: int) -> Floats32:
+        """For each base, about what selection leaves of its changes. No stop codon is accepted."""
+        shares, rows = np.ones(stop - start, np.float32), self.spans.overlapping(start, stop)
+        for row in rows[self.is_selected[rows]].tolist():
+            span = slice(max(self.spans.starts[row] - start, 0), self.spans.stops[row] - start)
+            shares[span] = _SYNONYMOUS + _REPLACING * self.omegas[row]
+        return shares
 
     def positions(self, offsets: Ints) -> Ints:
         rows = self.offsets.searchsorted(offsets, "right") - 1

@@ -57,13 +57,13 @@ def commit_mutations(
     core = _Core(lineage.core_start, lineage.core_stop, lineage.starts_contig, MASKED | LEVEL_BITS)
     counts = lineage.counts[lineage.node]
     _spare_unknown_bases(lineage.bases, events, new_bases, first_bases)
-    if thins(lineage, share):
-        by_id = lineage.accept, lineage.rate, lineage.roles
+    if thins(lineage, share) or len(lineage.roles):
         levels = lineage.level_rates[: len(lineage.level_rates) * lineage.thins_by_level]
-        tracks = Tracks(lineage.bases, lineage.ids, *by_id, levels)
-        sums, verdicts = np.empty((len(events), SUMS)), np.empty(len(events), np.uint8)
-        judge(tracks, lineage.classes, events, mutations, share, lineage.stream, sums, verdicts)
-        if len(lineage.exons.table):
+        tracks = Tracks(lineage.bases, lineage.ids, lineage.accept, lineage.rate, levels)
+        sums, verdicts = np.empty((len(events), SUMS)), np.zeros(len(events), np.uint8)
+        if thins(lineage, share):
+            judge(tracks, lineage.classes, events, mutations, share, lineage.stream, sums, verdicts)
+        if len(lineage.roles):
             sites = lineage.bases[: lineage.size], lineage.ids[: lineage.size]
             proposal = Proposal(events, new_bases, first_bases)
             select(*sites, lineage.roles, lineage.exons, proposal, lineage.stream, verdicts)
@@ -242,6 +242,8 @@ def _apply_indels(
             left_id = ids[position - 1]  # perhaps just deleted; but unlike the margin, in a slot
         if lineage.selective:
             _inherit_tracks(lineage, position, length)
+        if len(lineage.roles):
+            _inherit_roles(lineage, position, length)
         masks[index], shift = _inserted_bits(core, bases, position), shift + length
         for new_id in range(lineage.id_count, lineage.id_count + length):
             left_ids[new_id - lineage.root_size], left_id = left_id, new_id
@@ -278,11 +280,17 @@ def _inherit_tracks(lineage: Lineage, position: int, length: int) -> None:
     first, stop = lineage.id_count, lineage.id_count + length
     lineage.accept = with_room(lineage.accept, stop)
     lineage.rate = with_room(lineage.rate, stop)
-    lineage.roles = roles = with_room(lineage.roles, stop)
-    left = roles[lineage.ids[position - 1]]
-    zone = left >> ZONE_SHIFT << ZONE_SHIFT if goes_on(left) else 0
-    accept = accept_between(lineage.bases, lineage.ids, lineage.accept, position)
-    for count, new_id in enumerate(range(first, stop), 1):
-        lineage.accept[new_id], roles[new_id] = accept, zone | ((left & BEAT) + count) % 3
-    draw_grades(roles[first : stop if zone else first], lineage.exons, lineage.stream)
+    lineage.accept[first:stop] = accept_between(
+        lineage.bases, lineage.ids, lineage.accept, position
+    )
     draw_rates(lineage.rate[first:stop], lineage.classes, lineage.stream)
+
+
+@kernel
+def _inherit_roles(lineage: Lineage, position: int, length: int) -> None:
+    lineage.roles = with_room(lineage.roles, lineage.id_count + length)
+    left, roles = lineage.roles[lineage.ids[position - 1]], lineage.roles[lineage.id_count :]
+    zone = left >> ZONE_SHIFT << ZONE_SHIFT if goes_on(left) else 0
+    for index in range(length):
+        roles[index] = zone | ((left & BEAT) + 1 + index) % 3
+    draw_grades(roles[: length * (zone > 0)], lineage.exons, lineage.stream)

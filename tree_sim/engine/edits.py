@@ -177,11 +177,7 @@ def _make_step(
             donors[first_id + at : first_id + at + edit.length] = -1
     impose(lineage, indels, new_bases, first_bases)
     lineage.slotted = lineage.id_count
-    classes = lineage.methylation
-    for new_id in range(first_id, lineage.id_count if len(classes) else 0):
-        classes[new_id] = classes[new_id if donors[new_id] < 0 else donors[new_id]]
-    if lineage.selective:
-        _copy_tracks(lineage, first_id)
+    _copy_traits(lineage, first_id)
 
 
 @lean_kernel
@@ -205,12 +201,13 @@ def _fill(bases: Bytes, events: Records, index: int, supply: Supply, before: Byt
 
 
 @kernel
-def _copy_tracks(lineage: Lineage, first_id: int) -> None:
-    """A copy is as constrained as its donor. New DNA is in no gene."""
-    accept, rate, roles, donors = lineage.accept, lineage.rate, lineage.roles, lineage.donors
-    for new_id in range(first_id, lineage.id_count):
-        donor = donors[new_id]
-        if donor < 0:
-            roles[new_id] = 0
-        else:
-            accept[new_id], rate[new_id], roles[new_id] = accept[donor], rate[donor], roles[donor]
+def _copy_traits(lineage: Lineage, first_id: int) -> None:
+    """A copy has its donor's. New DNA is in no gene."""
+    accept, rate, roles, classes = lineage.accept, lineage.rate, lineage.roles, lineage.methylation
+    for new_id, donor in enumerate(lineage.donors[first_id : lineage.id_count], first_id):
+        if len(roles):
+            roles[new_id] = roles[donor] if donor >= 0 else 0
+        if len(accept) and donor >= 0:
+            accept[new_id], rate[new_id] = accept[donor], rate[donor]
+        if len(classes) and donor >= 0:
+            classes[new_id] = classes[donor]

@@ -27,7 +27,7 @@ PADDING = 32
 
 
 class Traits(NamedTuple):
-    """What the root's bases carry. The first three are empty if every event is accepted."""
+    """What the root's bases carry. A track that would change nothing is empty."""
 
     accept: Floats32
     roles: Ints32
@@ -51,7 +51,7 @@ def new_traits(
     """
     size, classes = len(bases), variation.classes
     if classes.top_rate > 1 and not len(tracks.accept):
-        tracks = ConstraintTracks.of(np.ones(size, np.float32))
+        tracks = tracks._replace(accept=np.ones(size, np.float32))
     rate = np.empty(len(tracks.accept), np.float32)
     draw_rates(rate, classes, stream)
     roles = tracks.roles.copy()
@@ -201,7 +201,7 @@ def random_stream(lineage: Lineage) -> Stream:
 
 @brief_kernel
 def thins(lineage: Lineage, share: float) -> bool:
-    """Whether the driver will drop any of a step's mutations."""
+    """Whether the driver will drop any of a step's mutations whole."""
     return lineage.selective or lineage.thins_by_level or share < 1
 
 
@@ -226,7 +226,7 @@ def inheritance(lineage: Lineage) -> tuple[Bytes, Traits, int, int]:
     methylation = np.empty(lineage.size if len(lineage.methylation) else 0, np.uint8)
     for site in range(len(methylation)):
         methylation[site] = lineage.methylation[lineage.ids[site]]
-    roles, classes = np.zeros(len(ids), np.int32), lineage.classes
+    roles, classes = lineage.roles, lineage.classes
     traits = Traits(accept, roles, rate, classes, methylation, lineage.level_rates, lineage.exons)
     counts = lineage.counts[lineage.node, SUBSTITUTION]
     made = counts[ACCEPTED] + counts[REJECTED]

@@ -1,4 +1,4 @@
-"""Selection on codons. `tests/plain_selection.py` is the specification.
+"""What genes refuse. `tests/plain_selection.py` is the specification.
 
 A step's events are judged from left to right, each on top of those that were kept before it. They
 are judged one by one, and not as mutations, so that a synonymous change is always neutral.
@@ -8,16 +8,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..accelerate import copy_items, inlined, kernel, lean_kernel
+from ..accelerate import copy_items, inlined, kernel, lean_kernel, prefetch
 from ..arrays import Bytes, Ints32
 from ..bases import BASE_BITS, UNKNOWN
 from ..coding.codes import STOP
 from ..coding.roles import (
     BEAT,
+    FIXED,
     GRADE_BITS,
     GRADE_SHIFT,
     LEFTMOST,
     RIGHTMOST,
+    TIED,
     ZONE_SHIFT,
     Exons,
     goes_on,
@@ -28,6 +30,7 @@ from .thinning import KEPT, REFUSED
 
 _NOWHERE = 8  # in the padding, and so unknown
 _COMPLEMENT = 63
+_FETCHED_AHEAD = 16
 
 
 class _Reading(NamedTuple):
@@ -65,7 +68,12 @@ def select(
 def _select(reading: _Reading, proposal: Proposal, stream: Stream, verdicts: Bytes) -> None:
     events, draft = proposal.events, reading.draft
     for event in range(len(events)):
+        later = events[min(event + _FETCHED_AHEAD, len(events) - 1), POSITION]
+        prefetch(reading.roles, reading.ids[later])
         if verdicts[event] != KEPT or not events[event, LENGTH]:
+            continue
+        if not _roles_allow(reading, events, event):
+            verdicts[event] = REFUSED
             continue
         (start, stop), site, chance = _rows_of(reading, events, event), events[event, POSITION], 1.0
         is_indel, flips = events[event, KIND] != SUBSTITUTION, 0
@@ -85,11 +93,32 @@ def _select(reading: _Reading, proposal: Proposal, stream: Stream, verdicts: Byt
 
 
 @inlined
+def _roles_allow(reading: _Reading, events: Ints32, event: int) -> bool:
+    """In an exon an indel must keep the frame, and some bases must stay."""
+    ids, roles, site, length = (
+        reading.ids,
+        reading.roles,
+        events[event, POSITION],
+        events[event, LENGTH],
+    )
+    if events[event, KIND] == SUBSTITUTION:
+        return not roles[ids[site]] & FIXED
+    before, shifts_frame = roles[ids[site - 1]], length % 3 > 0
+    if events[event, KIND] == INSERTION:
+        return not (before & TIED or (shifts_frame and goes_on(before)))
+    taken = before & TIED
+    for base_id in ids[site : site + length]:
+        taken |= roles[base_id]
+    stays = taken & (LEFTMOST | RIGHTMOST | FIXED | TIED)
+    return not (stays or (shifts_frame and taken >> ZONE_SHIFT > 0))
+
+
+@inlined
 def _rows_of(reading: _Reading, events: Ints32, event: int) -> tuple[int, int]:
     """Where the exons that an event lies in are listed."""
     is_insertion = events[event, KIND] == INSERTION
     role = reading.roles[reading.ids[events[event, POSITION] - is_insertion]]
-    if is_insertion and not goes_on(role):
+    if not len(reading.exons.table) or (is_insertion and not goes_on(role)):
         return 0, 0
     starts = reading.exons.zone_starts
     return int(starts[role >> ZONE_SHIFT]), int(starts[(role >> ZONE_SHIFT) + 1])

@@ -10,7 +10,6 @@ from typing import NamedTuple
 from ..accelerate import inlined, lean_kernel
 from ..arrays import Bytes, Floats, Floats32, Ints32
 from ..bases import LEVEL_SHIFT, UNKNOWN
-from ..coding.roles import FIXED, LEFTMOST, RIGHTMOST, TIED, ZONE_SHIFT, goes_on
 from ..events import INSERTION, KIND, LENGTH, POSITION, SUBSTITUTION
 from ..rate_variation import RateClasses
 from ..regional import TOP_RATE
@@ -22,13 +21,12 @@ _RATES, _SUBSTITUTIONS, _ACCEPT, _DRAW, SUMS = range(5)
 
 
 class Tracks(NamedTuple):
-    """`accept` and the next two go by id, and are empty if all bases are neutral and alike."""
+    """`accept` and `rate` go by id, and are empty if all bases are neutral and alike."""
 
     bases: Bytes
     ids: Ints32
     accept: Floats32
     rate: Floats32
-    roles: Ints32
     level_rates: Floats  # empty unless they are the driver's to apply
 
 
@@ -57,7 +55,7 @@ def judge(
         if kind != SUBSTITUTION:
             accept = _indel_accept(tracks, kind, position, length)
         elif tracks.rate[base_id] > 0:
-            accept = tracks.accept[base_id] * (tracks.roles[base_id] & FIXED == 0)
+            accept = tracks.accept[base_id]
             sums[first, _RATES] += tracks.rate[base_id]
             sums[first, _SUBSTITUTIONS] += 1
         else:
@@ -80,18 +78,11 @@ def judge(
 
 @inlined
 def _indel_accept(tracks: Tracks, kind: int, position: int, length: int) -> float:
-    """In coding sequence an indel must keep the frame, and an exon's end bases must stay."""
-    ids, roles = tracks.ids, tracks.roles
-    before = roles[ids[position - 1]]
-    if before & TIED or (length % 3 and kind == INSERTION and goes_on(before)):
-        return 0.0
     if kind == INSERTION:
-        return accept_between(tracks.bases, ids, tracks.accept, position)
+        return accept_between(tracks.bases, tracks.ids, tracks.accept, position)
     probability = 1.0
-    for base_id in ids[position : position + length]:
-        stays = roles[base_id] & (LEFTMOST | RIGHTMOST | FIXED | TIED)
-        shifts_frame = roles[base_id] >> ZONE_SHIFT and length % 3
-        probability *= 0.0 if stays or shifts_frame else tracks.accept[base_id]
+    for base_id in tracks.ids[position : position + length]:
+        probability *= tracks.accept[base_id]
     return probability
 
 
