@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .alignment import Copies
 from .arrays import Ints
 from .engine.runs import shared_runs
 from .genomes import Blocks, StoredBlocks, placed_blocks
@@ -56,6 +57,46 @@ def ortholog_batches(replicate: Replicate, node: int, other: int) -> Iterator[tu
         yield range(first, stop), blocks.take(slice(*blocks.chromosome.searchsorted([first, stop])))
 
 
+class CopySpans(NamedTuple):
+    """Where the bases lie that descend from a duplicate, in the genome's order."""
+
+    chromosome: Ints
+    start: Ints
+    stop: Ints
+    copy: Ints  # an index in `copies`. Two homologs are orthologs if they have the same, or none
+    copies: list[Copy]
+
+
+def copy_spans(replicate: Replicate, node: int) -> CopySpans:
+    numbers: dict[Copy, int] = {}
+    parts, genome = [np.empty((3, 0), np.int64)], replicate.genome(node)
+    for segment, *ends in zip(replicate.segments, *replicate.segment_spans(node), strict=True):
+        if segment.copies and ends[0] < ends[1]:
+            at, _, _, layers = segment.copies.of(segment.id_runs.row(replicate.row_of[node]))
+            firsts, copies = (
+                np.flatnonzero(np.diff(layers, prepend=-1)),
+                _copies_by_layer(segment.copies),
+            )
+            borders, layers = np.append(ends[0] + at[firsts], ends[1]), layers[firsts]
+            own = [numbers.setdefault(copies[n], len(numbers)) for n in layers[layers > 0].tolist()]
+            parts.append(
+                np.array([borders[:-1][layers > 0], borders[1:][layers > 0], own], np.int64)
+            )
+    starts, stops, copy = np.hstack(parts)
+    index, spans = genome.cut(Intervals(starts, stops))
+    chromosome, start, _ = genome.place(spans.starts, spans.lengths)
+    table = np.array([chromosome, start, start + spans.lengths, copy[index]])
+    chromosome, start, stop, copy = table[:, np.lexsort((start, chromosome))]
+    return CopySpans(chromosome, start, stop, copy, list(numbers))
+
+
+def _copies_by_layer(copies: Copies) -> list[Copy]:
+    found: list[Copy] = [()]
+    for donor, event in copies.layers[1:].tolist():
+        found.append((*found[donor], event))
+    return found
+
+
 def paralogs(replicate: Replicate, node: int, other: int) -> Paralogs:
     """Of one genome with itself, each pair comes twice, once each way round."""
     numbers: dict[tuple[Copy, Copy], int] = {}
@@ -70,9 +111,7 @@ def paralogs(replicate: Replicate, node: int, other: int) -> Paralogs:
         one, two, shared = overlaps(originals, others)
         differ = (ids - originals.starts)[one] != (other_ids - others.starts)[two]
         one, two, starts = one[differ], two[differ], shared.starts[differ]
-        copies: list[Copy] = [()]
-        for donor, event in segment.copies.layers[1:].tolist():
-            copies.append((*copies[donor], event))
+        copies = _copies_by_layer(segment.copies)
         pairs, index = np.unique(layers[one] * len(copies) + other_layers[two], return_inverse=True)
         named = (divmod(pair, len(copies)) for pair in pairs.tolist())
         groups = [numbers.setdefault((copies[a], copies[b]), len(numbers)) for a, b in named]

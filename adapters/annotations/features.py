@@ -54,6 +54,17 @@ class Features:
             digest.update(repr(record[:-1]).encode())
         return f"sha256:{digest.hexdigest()}"
 
+    def in_window(self, contig: int, start: int, stop: int) -> "Features":
+        """What lies in a part of one contig, as if that were the root. A GFF record must fit."""
+        records: list[Record] = []
+        for record, own in zip(self.records, self.contigs.tolist(), strict=True):
+            low, high = max(record.start, start) - start, min(record.stop, stop) - start
+            fits = isinstance(record, BedInterval) or high - low == record.stop - record.start
+            if own == contig and low < high and fits:
+                records.append(record._replace(start=low, stop=high))
+        contigs, lengths = np.zeros(len(records), np.int64), np.array([stop - start])
+        return replace(self, records=records, contigs=contigs, contig_lengths=lengths)
+
     @property
     def bed_records(self) -> Sequence[BedInterval]:
         return cast(Sequence[BedInterval], self.records if self.suffix == ".bed" else ())

@@ -17,7 +17,7 @@ from tree_sim.store import Part, joined_letters
 from ..results import Result
 from ..writers.destination import Destination
 from ..writers.names import safe_names, tsv_cell
-from .lifting import copy_suffix
+from ..writers.structure import copy_suffix
 from .routes import Routes
 from .selection import Gene
 

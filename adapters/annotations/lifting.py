@@ -13,12 +13,11 @@ import numpy as np
 from tree_sim.accelerate import copy_items, kernel
 from tree_sim.arrays import Bytes, Flags, Ints
 from tree_sim.genomes import PLUS
-from tree_sim.homology import Copy
 
 from ..readers.annotation_formats import Record
 from ..readers.gff import GffRecord
 from ..results import Result
-from ..writers.structure import event_name
+from ..writers.structure import copy_suffix
 from .attributes import with_gene_index, with_positions, with_suffix
 from .bed_parts import OTHER_STRAND, Spans
 from .features import Features
@@ -170,11 +169,6 @@ class Liftover:
             return int(routes.placed(chains, reached - 1, reached)[1][0])
 
         return record._replace(attributes=with_positions(record.attributes, moved, is_turned))
-
-
-def copy_suffix(result: Result, copy: Copy) -> str:
-    """What follows the names in a copy: each duplication that made it."""
-    return "".join(f"-{event_name(result, event)}" for event in copy)
 
 
 def _kept(

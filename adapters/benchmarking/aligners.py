@@ -2,15 +2,17 @@
 
 import re
 import shlex
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from tree_sim.errors import InputError, unknown
 
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
 _SHELL_WORD = re.compile(r"\|\|?|&&|;|\d?>.*|<.*")
-_MODES = {"pairs": {"target", "query"}, "contigs": {"input"}, "genomes": {"seqfile"}}
-_PLACEHOLDERS = ("input", "target", "query", "seqfile", "output", "tree")
+_MODES = {("query", "target"): "pairs", ("input",): "contigs"}
+_MODES |= dict.fromkeys([("seqfile",), ("genomes",)], "genomes")
+_PLACEHOLDERS = ("input", "target", "query", "seqfile", "genomes", "output", "tree")
+_GENOMES = "{genomes}"
 
 Command = tuple[str, ...]
 
@@ -39,8 +41,16 @@ class Aligner:
                 )
         for name in sorted(self._placeholders - set(_PLACEHOLDERS)):
             raise unknown("placeholder", name, _PLACEHOLDERS)
-        if self._placeholders - {"output", "tree"} not in _MODES.values():
-            raise InputError("a command needs {input}, or {target} and {query}, or {seqfile}")
+        if self._inputs not in _MODES:
+            raise InputError(
+                "a command needs {input}, or {target} and {query}, or {genomes}, or {seqfile}"
+            )
+        if any(_GENOMES in word != _GENOMES for word in self._words):
+            raise InputError("{genomes} becomes several words, so it must stand alone")
+
+    @property
+    def _inputs(self) -> tuple[str, ...]:
+        return tuple(sorted(self._placeholders - {"output", "tree"}))
 
     @property
     def _words(self) -> list[str]:
@@ -53,16 +63,22 @@ class Aligner:
     @property
     def mode(self) -> str:
         """Whether it is called for each of the `pairs` or `contigs`, or once for all `genomes`."""
-        return next(mode for mode, needed in _MODES.items() if needed <= self._placeholders)
+        return _MODES[self._inputs]
 
-    def filled(self, paths: Mapping[str, str]) -> tuple[list[list[str]], str | None]:
+    def filled(
+        self, paths: Mapping[str, str], genomes: Sequence[str]
+    ) -> tuple[list[list[str]], str | None]:
         """The commands and the result's file, with each placeholder replaced."""
 
         def fill(word: str) -> str:
             return _PLACEHOLDER.sub(lambda match: paths[match[1]], word)
 
         result = self.result or ("{output}" if "output" in self._placeholders else None)
-        return [list(map(fill, command)) for command in self.commands], result and fill(result)
+        commands = [
+            [each for word in command for each in (genomes if word == _GENOMES else [fill(word)])]
+            for command in self.commands
+        ]
+        return commands, result and fill(result)
 
 
 def _preset(name: str, *commands: str, result: str | None = None) -> tuple[str, Aligner]:
@@ -80,5 +96,12 @@ PRESETS = dict(
         _preset("minimap2", "minimap2 -c -t 1 {target} {query}"),
         _preset("lastz", "lastz {target}[multiple] {query} --format=maf --ambiguous=iupac,100"),
         _preset("last", "lastdb index {target}", "lastal --split index {query}"),
+        *(
+            _preset(f"minimap2-asm{n}", f"minimap2 -c -x asm{n} -t 1 {{target}} {{query}}")
+            for n in (5, 10, 20)
+        ),
+        _preset("nucmer", "nucmer -p out {target} {query}", result="out.delta"),
+        _preset("nucmer-1to1", "nucmer -p out {target} {query}", "delta-filter -1 out.delta"),
+        _preset("progressivemauve", "progressiveMauve --output={output} {genomes}"),
     ]
 )

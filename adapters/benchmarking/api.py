@@ -18,10 +18,11 @@ from ..running.outputs import staged_file, staged_folder, write_record
 from ..writers.names import safe_names
 from .aligners import Aligner
 from .config import Config, read_benchmark
-from .datasets import Case, Dataset, Plan, digest
+from .datasets import Case, Dataset
+from .plan import Plan, digest
 from .programs import checksums, differing
-from .report import render_report
-from .table import Journal, Run, write_table
+from .report import write_report
+from .table import Journal, Run, write_tables
 from .trial import Trial, fasta_text, run_trial
 
 _RECORD = "record.yaml"
@@ -39,7 +40,7 @@ def benchmark(
     progress: Callable[[float], None] | None = None,
     **settings: object,
 ) -> list[Run]:
-    """Write results.tsv and report.html to the folder `out`, and return the table's rows.
+    """Write report.html, its figures and its tables to the folder `out`. Returns the runs.
 
     Runs that the folder already holds are not repeated, so the same call resumes a benchmark,
     and one with more models, scales, replicates or aligners extends it.
@@ -51,7 +52,7 @@ def benchmark(
         _Task(digest([case.key, a.name, a.commands, a.result, _reference(a, plan)]), case, a)
         for case in plan.cases()
         for a in chosen.aligners
-        if case.replicate <= (a.replicates or case.replicate)
+        if not a.replicates or case.replicate < chosen.shared.first_replicate + a.replicates
     ]
     with staged_folder(out, overwrite=True, record=_RECORD) as stage:
         journal = _open_journal(out, stage, tasks, chosen.shared.overwrite)
@@ -66,9 +67,10 @@ def benchmark(
         runs = [journal.runs[task.key] for task in tasks]
         commands = {a.name: "; ".join(map(shlex.join, a.commands)) for a in chosen.aligners}
         shared = {**plan.description, "reference": plan.reference, "timeout": chosen.timeout}
-        write_table(runs, stage / "results.tsv")
-        (stage / "report.html").write_text(render_report(runs, shared, commands), encoding="utf-8")
+        write_tables(runs, stage)
+        write_report(runs, shared, commands, stage)
         record = {**shared, "aligners": commands, "models": plan.model_descriptions}
+        record["versions"] = {run.aligner: run.version for run in runs}
         write_record(stage, record, record=_RECORD)
     return runs
 
@@ -134,7 +136,8 @@ def _run_tasks(
             dataset = case.simulate(config.unmask, plan.reference)
             for key, _, aligner in group:
                 reference = _reference(aligner, plan)
-                yield Trial(key, dataset, aligner, reference, config.timeout, config.keep_files)
+                wanted = config.keep_files, case.replicate == config.shared.first_replicate
+                yield Trial(key, dataset, aligner, reference, config.timeout, *wanted)
 
     cases = {task.key: task.case for task in tasks}
     finished = run_ahead(partial(run_trial, stop=stop), trials(), executor, workers, in_order=False)
@@ -154,13 +157,15 @@ def _run_tasks(
 
 
 def _keep_files(folder: Path, dataset: Dataset, aligner: str, outputs: dict[str, bytes]) -> None:
-    tips = next(iter(dataset.sequences.values()))
     names = safe_names(list(outputs), keep_dots=True, for_paths=True)
     contents = {f"{aligner}/{n}.out": text for n, text in zip(names, outputs.values(), strict=True)}
-    if not (folder / "true.maf").exists():
-        contents["sequences.fa"] = fasta_text(dataset, dataset.sequences, tips).encode()
-        contents["tree.nwk"] = f"{dataset.newick}\n".encode()
-        contents["true.maf"] = dataset.true_maf
+    if not (folder / "tree.nwk").exists():
+        contents["sequences.fa"] = fasta_text(dataset, dataset.genomes).encode()
+        contents |= dataset.files
+        for tip, stem in zip(
+            dataset.genomes, safe_names([*dataset.genomes], for_paths=True), strict=True
+        ):
+            contents[f"genomes/{stem}.fa"] = fasta_text(dataset, [tip]).encode()
     for name, content in contents.items():
         with staged_file(folder / name, overwrite=True) as path:
             path.write_bytes(content)

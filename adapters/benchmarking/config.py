@@ -7,18 +7,16 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from tree_sim.errors import InputError, unknown
+from tree_sim.errors import InputError, some, unknown
 from tree_sim.models.interface import MutationModel
 
 from ..readers.config import read_config
 from ..simulating.limits import LONGEST_ROOT
-from ..simulating.settings import OF_SELECTION, PARSERS, Settings, UsageError
+from ..simulating.settings import PARSERS, Settings, UsageError
 from ..simulating.values import (
     Parser,
     as_amount,
     as_items,
-    as_model,
-    as_options,
     as_switch,
     as_text,
     parse_values,
@@ -28,28 +26,17 @@ from .aligners import PRESETS, Aligner, Command
 
 MOST_RUNS = 100_000
 
-#: Settings of `simulate` that a benchmark decides itself, or has no use for.
-LEFT_OUT = {
-    *("model", "model-options", "clade-models", "scale", "raw-lengths", "first-replicate"),
-    *(
-        "annotations",
-        "accept-column",
-        "keep-frame",
-        "selection",
-        "ancestors",
-        "format",
-        "reference",
-        "bgzip",
-    ),
-    *(name.replace("_", "-") for name in OF_SELECTION),
-    "structure",
+#: Settings of `simulate` that hold for the whole benchmark. An entry of `models` may set any other.
+_SHARED = {
+    *("tree", "root", "length", "seed", "replicates", "first-replicate", "scale", "reference"),
+    *("allow-long-branches", "negative-as-zero", "ancestors", "format", "bgzip"),
+    *("out", "overwrite", "threads", "scheduler"),
 }
 
 
 class ModelEntry(NamedTuple):
     name: str
-    model: str | Path | MutationModel
-    model_options: Mapping[str, object]
+    settings: Mapping[str, Any]  # of `simulate`, parsed, over the shared ones
     match_indels: str | None = None  # the name of the entry whose indels this one takes
 
 
@@ -57,7 +44,7 @@ class ModelEntry(NamedTuple):
 class Config:
     shared: Settings
     aligners: tuple[Aligner, ...] = ()
-    models: tuple[ModelEntry, ...] = (ModelEntry("evolstm", "evolstm", {}),)
+    models: tuple[ModelEntry, ...] = ()
     scales: tuple[float, ...] = (1.0,)
     window: int | None = None
     unmask: bool = False
@@ -65,10 +52,16 @@ class Config:
     timeout: float = 3600
     keep_files: bool = False
 
+    def settings_of(self, entry: ModelEntry) -> Settings:
+        """The shared `model-options` are those of the shared `model`."""
+        is_other = entry.settings.get("model", self.shared.model) != self.shared.model
+        own: dict[str, Any] = {"model_options": {}} if is_other else {}
+        return replace(self.shared, **own | {**entry.settings})
+
 
 def read_benchmark(path: Path | None, overrides: Mapping[str, object]) -> Config:
     """A config file with `overrides` laid over it. None overrides nothing."""
-    parsers = {key: parse for key, parse in PARSERS.items() if key not in LEFT_OUT}
+    parsers = {key: parse for key, parse in PARSERS.items() if key != "reference"}
     shared_names = {key.replace("-", "_") for key in parsers}
     parsers |= {
         "models": lambda value, folder: tuple(_model_entry(x, folder) for x in _listed(value)),
@@ -82,13 +75,18 @@ def read_benchmark(path: Path | None, overrides: Mapping[str, object]) -> Config
     }
     values = parse_values(read_config(path), parsers, path.parent, path) if path else {}
     try:
-        values |= parse_values(overrides, parsers, Path())
+        given = parse_values(overrides, parsers, Path())
     except InputError as error:
         raise UsageError(str(error)) from None
+    replaced = {"root", "length"} if given.keys() & {"root", "length"} else set()
+    values = {key: value for key, value in values.items() if key not in replaced} | given
     if "out" not in values:
         raise UsageError("no output folder was given: pass --out")
     shared = {key: values.pop(key) for key in shared_names & values.keys()}
     config = Config(replace(Settings(seed=1, replicates=5), **shared), **values)
+    config = replace(
+        config, models=config.models or (ModelEntry(_name_of(config.shared.model), {}),)
+    )
     if problem := _problem(config):
         raise InputError(f"{path}: {problem}" if path else problem)
     return config
@@ -114,6 +112,13 @@ def _problem(config: Config) -> str | None:
     for entry in config.models:
         if entry.match_indels and entry.match_indels not in unmatched:
             return f"match-indels: {entry.match_indels!r} is not a listed model with its own indels"
+    whole = [aligner.name for aligner in config.aligners if aligner.mode == "contigs"]
+    if whole and any(config.settings_of(entry).structure for entry in config.models):
+        return (
+            f"{some(whole, 5)}: a global aligner must be told which contigs correspond, and needs "
+            "them in one order, and with a structure there is neither. Use a genome aligner: a "
+            "preset such as nucmer, or a command with {target} and {query}, {genomes} or {seqfile}"
+        )
     cases = len(config.models) * len(config.scales) * shared.replicates
     if (runs := cases * len(config.aligners)) > MOST_RUNS:
         return f"that makes {runs:,} runs of an aligner, and the limit is {MOST_RUNS:,}"
@@ -137,18 +142,17 @@ def _scales(value: Any, folder: Path) -> tuple[float, ...]:
 
 
 def _model_entry(value: Any, folder: Path) -> ModelEntry:
-    parsers: dict[str, Parser] = {
-        "name": as_text,
-        "model": as_model,
-        "model-options": as_options,
-        "match-indels": as_text,
-    }
+    parsers = {key: parse for key, parse in PARSERS.items() if key not in _SHARED}
+    parsers |= {"name": as_text, "match-indels": as_text}
     entry = parse_values(value if isinstance(value, Mapping) else {"model": value}, parsers, folder)
     if "model" not in entry:
         raise InputError("each entry needs a `model`")
-    model = entry["model"]
-    name = Path(model).name if isinstance(model, str | Path) else type(model).__name__
-    return ModelEntry(name, model, {})._replace(**entry)
+    name, matched = entry.pop("name", _name_of(entry["model"])), entry.pop("match_indels", None)
+    return ModelEntry(name, entry, matched)
+
+
+def _name_of(model: str | Path | MutationModel) -> str:
+    return Path(model).name if isinstance(model, str | Path) else type(model).__name__
 
 
 def _aligner(value: Any, folder: Path) -> Aligner:

@@ -13,7 +13,7 @@ from ..reports.page import COLOURS, plain_label
 from .summary import Estimate, grouped, mean_of, paired_difference
 from .table import Run
 
-_MARKERS = "os^Dv"
+_MARKERS = "os^DvPX"
 _MOST_COLUMNS = 4
 _LABEL_WIDTH, _LETTERS_AN_INCH = 50, 10
 _AXIS_TITLES = {
@@ -21,6 +21,9 @@ _AXIS_TITLES = {
     "identity": "Realised identity of homologous bases",
     "cpu_seconds": "CPU seconds",
     "f1": "F1",
+    "ortholog_f1": "F1 of orthologs",
+    "ortholog_precision": "Precision",
+    "ortholog_recall": "Recall",
     "normalised_f1": "F1, gaps normalised",
     "on_target_f1": "F1 without off-target pairs",
 }

@@ -32,6 +32,7 @@ def measured_indels(simulation: Simulation, replicate: int) -> dict[str, object]
         return options
     seed = stream_key("indel pilot", simulation.seed, replicate)
     pilot = replace(simulation, root=[Contig("pilot", sample)], seed=seed, log_events=True)
+    pilot = replace(pilot, structure=None, rows=None, hidden_rows=())
     substitutions, logs = 0, []
     for segment in pilot.run(range(max(_PILOT_BASES // max(len(sample), SAMPLE_WINDOW), 1))):
         substitutions += int(segment.counts.accepted[:, SUBSTITUTION].sum())

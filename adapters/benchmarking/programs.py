@@ -1,6 +1,7 @@
-"""Checksums of what an aligner runs, by which a change of its version is noticed."""
+"""An aligner's version, and checksums of what it runs, by which a change is noticed."""
 
 import hashlib
+import re
 import shutil
 import subprocess
 import tempfile
@@ -9,10 +10,13 @@ from functools import lru_cache
 from pathlib import Path
 
 from ..writers.names import safe_names
-from .aligners import Aligner, Command
+from .aligners import PRESETS, Aligner, Command
 
 # Packages install these as scripts, which can stay the same while the program behind changes.
 _WRAPPED = {"mafft", "kalign", "lastal", "lastdb", "minimap2"}
+# All of these answer to --version. What another program would make of it is not known.
+_KNOWN = {preset.commands[0][0] for preset in PRESETS.values()} | _WRAPPED
+_VERSION_LINE = re.compile(r".*?(?:\d\.\d|\d{4}).*?(?=\. [A-Z]|$)", re.M)
 _VERSION_SECONDS = 60
 _DIGITS = 12
 
@@ -33,8 +37,17 @@ def checksums(aligner: Aligner) -> dict[str, str]:
     command = aligner.version or ((program, "--version") if program in _WRAPPED else None)
     if command:
         with suppress(OSError, subprocess.TimeoutExpired):
-            found["--version"] = _of_output(command)
+            found["--version"] = hashlib.sha256(_output(command)).hexdigest()[:_DIGITS]
     return found
+
+
+def version_of(aligner: Aligner) -> str:
+    """As it reports it; empty if there is no way to ask."""
+    known = [(own[0], "--version") for own in aligner.commands if Path(own[0]).name in _KNOWN]
+    with suppress(OSError, subprocess.TimeoutExpired, IndexError):
+        text = _output(aligner.version or known[-1]).decode(errors="replace").strip()
+        return " ".join((_VERSION_LINE.findall(text) or text.splitlines())[0].split())[:100]
+    return ""
 
 
 @lru_cache(maxsize=256)
@@ -43,12 +56,12 @@ def _of_file(path: Path, *_signs_of_change: int) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()[:_DIGITS]
 
 
-def _of_output(command: Command) -> str:
+def _output(command: Command) -> bytes:
     with tempfile.TemporaryDirectory(prefix="evolstm-") as folder:
         done = subprocess.run(
             command, input=b"", capture_output=True, cwd=folder, timeout=_VERSION_SECONDS
         )
-    return hashlib.sha256(done.stdout + done.stderr).hexdigest()[:_DIGITS]
+    return done.stdout + done.stderr
 
 
 def unchanged(before: dict[str, str], after: dict[str, str]) -> str:

@@ -1,12 +1,25 @@
 """The results: one row for each run of an aligner, and the journal that lets a benchmark resume."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import asdict, astuple, dataclass, fields
+from dataclasses import dataclass, field, fields
 from pathlib import Path
+from typing import Any
 
 from ..writers.names import tsv_cell
+
+Cells = Mapping[str, Any]
+_KEY = ("model", "scale", "replicate", "aligner")
+COUNTS = ("true_pairs", "predicted_pairs", "correct_pairs", "precision", "recall", "f1")
+#: Of all homologs, and then of positional orthologs.
+MEASURES = (*COUNTS, *(f"ortholog_{name}" for name in COUNTS))
+#: The further tables, with their columns after a run's key.
+DETAILS = {
+    "pairs": ("genome", "other_genome", *MEASURES, "normalised_f1", "off_target_pairs"),
+    "strata": ("stratum", *MEASURES),
+    "breakpoints": ("kind", "size", "true", "found", "false"),
+}
 
 
 @dataclass(frozen=True)
@@ -44,18 +57,38 @@ class Run:
     on_target_f1: float | None = None
     reference: str = ""  # the tip in every scored pair, if not all pairs are scored
     programs: str = ""  # NAME:CHECKSUM for each part of the aligner
+    version: str = ""
+    ortholog_true_pairs: int | None = None
+    ortholog_predicted_pairs: int | None = None
+    ortholog_correct_pairs: int | None = None
+    ortholog_precision: float | None = None
+    ortholog_recall: float | None = None
+    ortholog_f1: float | None = None
+    structural_events: int = 0
+    # The rest are no columns: the rows of each of DETAILS, and in the first replicate a dot plot.
+    details: Mapping[str, Sequence[Cells]] = field(default_factory=dict, repr=False)
+    dot_plot: Cells | None = field(default=None, repr=False)
 
 
-def write_table(runs: Iterable[Run], path: Path) -> None:
+def write_tables(runs: Sequence[Run], folder: Path) -> None:
+    _write(
+        folder / "results.tsv", [each.name for each in fields(Run) if each.repr], map(vars, runs)
+    )
+    for name, columns in DETAILS.items():
+        if rows := [{**vars(run), **row} for run in runs for row in run.details.get(name, ())]:
+            _write(folder / f"{name}.tsv", [*_KEY, *columns], rows)
+
+
+def _write(path: Path, columns: Sequence[str], rows: Iterable[Cells]) -> None:
     def cell(value: object) -> str:
         if isinstance(value, float):
             return f"{value:.6g}"
         return "" if value is None else tsv_cell(str(value))
 
     with path.open("w", encoding="utf-8") as file:
-        print(*(field.name for field in fields(Run)), sep="\t", file=file)
-        for run in runs:
-            print(*map(cell, astuple(run)), sep="\t", file=file)
+        print(*columns, sep="\t", file=file)
+        for row in rows:
+            print(*(cell(row[name]) for name in columns), sep="\t", file=file)
 
 
 class Journal:
@@ -76,4 +109,4 @@ class Journal:
     def add(self, key: str, run: Run) -> None:
         self.runs[key] = run
         with self.path.open("a", encoding="utf-8") as file:
-            file.write("\n" + json.dumps([key, asdict(run)]))
+            file.write("\n" + json.dumps([key, vars(run)]))

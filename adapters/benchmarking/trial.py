@@ -15,12 +15,11 @@ from typing import Any
 
 from tree_sim.errors import InputError
 
-from ..scoring.measuring import Comparison
-from ..scoring.prediction import Prediction
-from ..scoring.truth import read_truth
+from ..writers.names import safe_names
 from .aligners import Aligner
 from .datasets import Dataset
-from .programs import checksums, unchanged
+from .programs import checksums, unchanged, version_of
+from .scores import scores_of
 
 _SUPERVISOR = Path(__file__).with_name("supervisor.py")
 _LINE_WIDTH = 80
@@ -36,10 +35,11 @@ class Trial:
     reference: str | None  # for a pairwise aligner only
     timeout: float
     keep_files: bool
+    wants_dot_plot: bool
 
     @property
     def tips(self) -> list[str]:
-        return list(next(iter(self.dataset.sequences.values())))
+        return list(self.dataset.genomes)
 
     @property
     def genome_pairs(self) -> list[tuple[str, str]]:
@@ -55,62 +55,87 @@ def run_trial(trial: Trial, stop: Event | None = None) -> tuple[Outcome, dict[st
         top = Path(scratch)
         steps: list[tuple[str, list[str]]] = []
         results = {}
-        for number, (name, inputs) in enumerate(_write_inputs(trial, top), start=1):
+        genomes = _write_genomes(trial, top)
+        for number, (name, inputs) in enumerate(_calls(trial, top, genomes), start=1):
             folder = top / f"call{number}"
             folder.mkdir()
-            commands, result = trial.aligner.filled({**inputs, "output": "alignment"})
+            commands, result = trial.aligner.filled(
+                {**inputs, "output": "alignment"}, [*genomes.values()]
+            )
             steps += [(str(folder), command) for command in commands]
             results[name] = folder / (result or "stdout")
         before = checksums(trial.aligner)
         usage = _supervised(steps, trial.timeout, stop)
         outcome = {k: usage.get(k) for k in ("wall_seconds", "cpu_seconds", "peak_memory_mb")}
         outcome["programs"] = unchanged(before, checksums(trial.aligner))
+        outcome["version"] = version_of(trial.aligner)
         if usage["done"] < len(steps):
             outcome |= _failure(usage, *steps[usage["done"]], trial.timeout)
         else:
             try:
-                outcome |= _scores(trial, top, list(results.values()))
+                outcome |= scores_of(
+                    _write_truth(trial.dataset, top / "truth"),
+                    list(results.values()),
+                    trial.genome_pairs if trial.aligner.mode == "pairs" else None,
+                    trial.genome_pairs[0] if trial.wants_dot_plot else None,
+                )
             except InputError as error:
                 outcome |= {"status": "bad-output", "message": str(error).replace(f"{top}/", "")}
         kept = {n: p.read_bytes() for n, p in results.items() if trial.keep_files and p.is_file()}
         return outcome, kept
 
 
-def fasta_text(dataset: Dataset, contigs: Iterable[str], tips: Iterable[str]) -> str:
+def fasta_text(dataset: Dataset, tips: Iterable[str], contig: str | None = None) -> str:
     """Named as in `simulate`'s sequences.fa, and without empty ones, which aligners refuse."""
     lines = []
-    for contig in contigs:
-        for tip in tips:
-            if letters := dataset.sequences[contig][tip]:
-                lines.append(f">{tip}.{contig}" if len(dataset.sequences) > 1 else f">{tip}")
+    for tip in tips:
+        genome = dataset.genomes[tip]
+        for name in [contig] if contig else genome:
+            if letters := genome[name]:
+                lines.append(f">{tip}.{name}" if dataset.names_chromosomes else f">{tip}")
                 lines += (letters[n : n + _LINE_WIDTH] for n in range(0, len(letters), _LINE_WIDTH))
     return "\n".join(lines) + "\n"
 
 
-def _write_inputs(trial: Trial, top: Path) -> Iterator[tuple[str, dict[str, str]]]:
-    """For each call of the aligner, a name and the values of its placeholders."""
-    dataset, tips = trial.dataset, trial.tips
+def _write(path: Path, text: str) -> str:
+    """Returns its path from a call's folder."""
+    path.write_text(text, encoding="utf-8")
+    return f"../{path.name}"
 
-    def write(name: str, text: str) -> str:
-        (top / name).write_text(text, encoding="utf-8")
-        return f"../{name}"
 
-    tree = {"tree": write("tree.nwk", dataset.newick + "\n")}
-    if trial.aligner.mode == "contigs":
-        for number, contig in enumerate(dataset.sequences, start=1):
-            path = write(f"contig{number}.fa", fasta_text(dataset, [contig], tips))
-            yield contig, tree | {"input": path}
-        return
-    genomes = {
-        tip: write(f"genome{number}.fa", fasta_text(dataset, dataset.sequences, [tip]))
-        for number, tip in enumerate(tips, start=1)
+def _write_genomes(trial: Trial, top: Path) -> dict[str, str]:
+    """Each file is named after its tip, since XMFA knows a genome by no other name."""
+    tips = trial.tips if trial.aligner.mode != "contigs" else []
+    stems = zip(tips, safe_names(tips, for_paths=True), strict=True)
+    return {
+        tip: _write(top / f"{stem}.fa", fasta_text(trial.dataset, [tip])) for tip, stem in stems
     }
-    if trial.aligner.mode == "pairs":
+
+
+def _calls(
+    trial: Trial, top: Path, genomes: dict[str, str]
+) -> Iterator[tuple[str, dict[str, str]]]:
+    """For each call of the aligner, a name and the values of its placeholders."""
+    dataset, newick = trial.dataset, trial.dataset.files["tree.nwk"].decode()
+    tree = {"tree": _write(top / "tree.nwk", newick)}
+    if trial.aligner.mode == "contigs":
+        for number, contig in enumerate(dataset.genomes[trial.tips[0]], start=1):
+            path = _write(top / f"contig{number}.fa", fasta_text(dataset, trial.tips, contig))
+            yield contig, tree | {"input": path}
+    elif trial.aligner.mode == "pairs":
         for target, query in trial.genome_pairs:
             yield f"{target}.{query}", tree | {"target": genomes[target], "query": genomes[query]}
     else:
         table = "".join(f"{tip} {top / Path(path).name}\n" for tip, path in genomes.items())
-        yield "all", tree | {"seqfile": write("seqfile.txt", f"{dataset.newick}\n{table}")}
+        yield "all", tree | {"seqfile": _write(top / "seqfile.txt", newick + table)}
+
+
+def _write_truth(dataset: Dataset, folder: Path) -> Path:
+    """Only once the aligner has finished."""
+    for name, content in dataset.files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content)
+    return next(folder.glob("true.maf*"))
 
 
 def _supervised(steps: list[tuple[str, list[str]]], timeout: float, stop: Event | None) -> Outcome:
@@ -142,28 +167,3 @@ def _failure(usage: Outcome, folder: str, command: list[str], timeout: float) ->
             said = said or b" ".join(file.read().split())
     message = f"{command[0]}: {cause}" + (f": {said.decode(errors='replace')}" if said else "")
     return {"status": "crashed", "message": message}
-
-
-def _scores(trial: Trial, top: Path, results: list[Path]) -> Outcome:
-    (top / "true.maf").write_bytes(trial.dataset.true_maf)
-    truth, pairs = read_truth(top / "true.maf"), None
-    if len(truth.genomes) < 2:
-        raise InputError("fewer than two tips have any base left")
-    prediction = Prediction(results, truth)
-    for file in prediction.files:
-        if file.is_empty and trial.aligner.mode != "pairs":  # which may have nothing to report
-            raise InputError(f"{file.path}: the file holds no alignment")
-    if trial.reference:
-        with_bases = set(truth.genomes)
-        pairs = [pair for pair in trial.genome_pairs if with_bases.issuperset(pair)]
-    score = Comparison(truth, prediction, truth.genomes, pairs or None).measure()
-    counts = ("true_pairs", "predicted_pairs", "correct_pairs", "precision", "recall", "f1")
-    return {
-        "status": "ok",
-        **{name: getattr(score, name) for name in counts},
-        "normalised_f1": score.normalised and score.normalised.f1,
-        "near_indel_f1": score.near_indels.f1,
-        "column_score": None if trial.aligner.mode == "pairs" else score.column_score,
-        "off_target_pairs": score.off_target_pairs,
-        "on_target_f1": score.on_target and score.on_target.f1,
-    }

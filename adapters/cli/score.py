@@ -13,7 +13,7 @@ from .options import switch, value
 
 if TYPE_CHECKING:
     from ..scoring.counts import Counts
-    from ..scoring.result import Score
+    from ..scoring.result import Score, Views
 
 
 def score(
@@ -22,15 +22,18 @@ def score(
     prediction: Annotated[
         list[Path],
         typer.Argument(
-            help="Aligned FASTA, A2M, Clustal, PHYLIP, Stockholm, MAF, PAF, SAM or BAM. "
-            "Several files are pooled."
+            help="Aligned FASTA, A2M, Clustal, PHYLIP, Stockholm, MAF, XMFA, PAF, SAM, BAM, "
+            "chain, AXT or delta. Several files are pooled."
         ),
     ],
     as_json: Annotated[bool, switch("Print JSON, and no tables.", "--json")] = False,
     xml: Annotated[Path | None, typer.Option(help="Also write mafComparator's report.")] = None,
     regions: Annotated[
-        list[Path] | None,
-        value("BED|GFF", "Also score the pairs inside these; repeatable."),
+        list[str] | None,
+        value(
+            "[NAME=]FILE",
+            "Also score the pairs inside a BED or GFF, as a stratum if named; repeatable.",
+        ),
     ] = None,
     target: Annotated[
         str | None, value("GENOME", "Whose contigs the targets' and regions' names are.")
@@ -48,8 +51,8 @@ def score(
     per_pair: Annotated[
         bool | None,
         switch(
-            "The table of pairs of genomes, the normalised score and the off-target pairs; "
-            "by default up to 100 genomes."
+            "The pairs of genomes, the normalised score, off-target pairs, orthologs, the run's "
+            "strata and breakpoints; by default up to 100 genomes."
         ),
     ] = None,
     ancestors: Annotated[bool, switch("Score ancestors too.", "--ancestors")] = False,
@@ -99,6 +102,10 @@ def _explain(result: "Score", pairs_given: bool) -> None:
         notes.append("the prediction aligns each genome only with itself, which finds no homolog")
     elif result.looks_pairwise and not pairs_given:
         notes.append("if the aligner was given only some pairs of genomes, name them with --pair")
+    if "duplicated" in result.strata and not result.orthologs:
+        notes.append(
+            "the truth has paralogs; to score orthologs too, keep the run's copies.tsv beside it"
+        )
     for note in notes:
         print(f"evolstm: {note}", file=sys.stderr)
 
@@ -107,6 +114,7 @@ def _print_tables(result: "Score") -> None:
     header = ["true", "predicted", "correct", "precision", "recall", "F1"]
     subsets = {
         "all": result,
+        "positional orthologs": result.orthologs,
         "on target": result.on_target if result.off_target_pairs else None,
         "all, gaps normalised": result.normalised,
         "near indels": result.near_indels,
@@ -117,18 +125,40 @@ def _print_tables(result: "Score") -> None:
         print(f"\noff-target pairs  {result.off_target_pairs:,}")
     if result.column_score is not None:
         print(f"\ncolumn score  {_ratio(result.column_score)}")
+    more = ["orthologs' F1"] * bool(result.orthologs)
+    if result.strata:
+        print()
+        rows = [[name, *_both_views(counts)] for name, counts in result.strata.items()]
+        _print_table([["stratum", *header, *more], *rows])
+    if result.breakpoints:
+        print()
+        rows = [
+            [
+                row.kind,
+                row.size,
+                *(f"{n:,}" for n in row[2:4]),
+                _ratio(row.recall),
+                f"{row.false:,}",
+            ]
+            for row in result.breakpoints
+        ]
+        _print_table([["events", "bases", "true", "found", "share", "false"], *rows])
     if result.per_pair:
         print()
         rows = [
             [
                 ", ".join(pair),
-                *_cells(counts),
-                _ratio(counts.normalised.f1),
-                f"{counts.off_target_pairs:,}",
+                *_both_views(own),
+                _ratio(own.normalised.f1),
+                f"{own.off_target_pairs:,}",
             ]
-            for pair, counts in result.per_pair.items()
+            for pair, own in result.per_pair.items()
         ]
-        _print_table([["genomes", *header, "normalised F1", "off-target"], *rows])
+        _print_table([["genomes", *header, *more, "normalised F1", "off-target"], *rows])
+
+
+def _both_views(counts: "Views") -> list[str]:
+    return _cells(counts) + ([_ratio(counts.orthologs.f1)] if counts.orthologs else [])
 
 
 def _cells(counts: "Counts") -> list[str]:

@@ -18,6 +18,7 @@ from ..simulating.record import Request, read_request
 from ..simulating.settings import UsageError
 from ..simulating.structure import as_structure, library_of
 from ..writers.destination import Destination
+from ..writers.landmarks import write_landmarks
 from ..writers.names import safe_names
 from ..writers.structure import write_event_table
 from .descriptions import node_summary, seq_file, simulation_info
@@ -85,6 +86,7 @@ def run(
             "stepLength": step_length,
         }
         write_event_table(result, destination)
+        write_landmarks(result, destination)
         destination.write("seqFile.txt", [seq_file(tree, out)])
         destination.write("simulationInfo.xml", [simulation_info(facts, command, started)])
         return dropped
@@ -121,6 +123,7 @@ def step(
     def write(result: Result, destination: Destination) -> Counter[str]:
         write_branch(result, 1, f"{written[0]}.maf", destination)
         write_event_table(result, destination)
+        write_landmarks(result, destination)
         parent.pass_on_library(destination)
         stats = merged(parent.stats, branch_stats(result, 1))
         return Counter(

@@ -6,6 +6,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 # Okabe and Ito's colours, which stay distinct to colour-blind readers.
@@ -28,10 +29,17 @@ def render_page(template: Path, **values: object) -> str:
     return environment.get_template(template.name).render(version=version("evolstm"), **values)
 
 
-def inline_image(figure: Figure) -> str:
+def as_svg(figure: Figure) -> bytes:
+    """The same figure gives the same bytes."""
     image = io.BytesIO()
-    figure.savefig(image, format="png", dpi=144)
-    return "data:image/png;base64," + base64.b64encode(image.getvalue()).decode()
+    with rc_context({"svg.hashsalt": "evolstm"}):
+        figure.savefig(image, format="svg", metadata={"Date": None, "Creator": None})
+    return image.getvalue()
+
+
+def inline_image(figure: Figure | bytes) -> str:
+    svg = figure if isinstance(figure, bytes) else as_svg(figure)
+    return "data:image/svg+xml;base64," + base64.b64encode(svg).decode()
 
 
 def plain_label(text: str) -> str:

@@ -1,6 +1,6 @@
 """Score a prediction against the truth."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
@@ -18,7 +18,7 @@ from .measuring import NEAR, Comparison
 from .placing import Owners
 from .prediction import Prediction
 from .reference import with_reference, with_reference_pairs
-from .regions import completed, read_regions
+from .regions import completed, named_files, read_regions
 from .result import Score
 from .scope import GenomePairs, implied_pairs
 from .truth import Truth, of_sequences, read_truth
@@ -30,7 +30,7 @@ def score(
     truth: PathName,
     prediction: PathName | Sequence[PathName],
     *,
-    regions: PathName | Sequence[PathName] | None = None,
+    regions: PathName | Sequence[PathName] | Mapping[str, PathName] | None = None,
     target: str | None = None,
     query: str | None = None,
     near: int = NEAR,
@@ -47,19 +47,21 @@ def score(
 
     prediction: one file, or several whose pairs are pooled.
     regions: one BED or GFF file, or several; the pairs inside their intervals are counted as well.
+        One that is given as NAME=FILE, or in a mapping, is a stratum of that name.
     target, query: the genomes whose contigs a pairwise aligner's bare names are. Those of the
         regions are the target's, unless the file is a lifted annotation.
     near: how many true columns from an indel count as near it.
     ancestors: score the rows of inner nodes too. tree: which nodes those are.
     pairs: the pairs of genomes that the aligner was given. By default all, but for a pairwise
         aligner's file that names one pair only, unless `all_pairs` is set.
-    per_pair: give each pair of genomes' counts, the normalised ones and the off-target pairs; by
-        default up to 100 genomes.
+    per_pair: give each pair of genomes' counts, the normalised ones, the off-target pairs, the
+        orthologs, the run's own strata and the breakpoints; by default up to 100 genomes.
     comparator_rules: as mafComparator does, score just the names that both files have, check no
         letter, and count a base that is paired with itself.
     xml: where to write a report in mafComparator's format.
     """
-    paths, region_paths = as_paths(prediction), as_paths(regions or [])
+    paths, named = as_paths(prediction), named_files(regions)
+    region_paths = [path for _, path in named]
     if not paths:
         raise InputError("no prediction was given")
     if not 1 <= near <= _FARTHEST_NEAR:
@@ -97,12 +99,18 @@ def score(
                 hint = "; --ancestors scores those too" if len(with_rows) > len(scored) else ""
                 raise InputError(f"{truth}: the truth has fewer than two genomes to score{hint}")
         comparison = Comparison(true, predicted, scored, tried, self_pairs=comparator_rules)
-        inside = union(*marked) if marked else None
+        by_name = {
+            name: union(
+                *(own for (each, _), own in zip(named, marked, strict=True) if each == name)
+            )
+            for name, _ in named
+        }
+        inside = by_name.pop("", None)
         if report is not None:
-            files = {"maf1": [true.path], "maf2": paths, "bedFiles": region_paths}
+            files = {"maf1": [true.path], "maf2": paths, "bedFiles": [p for n, p in named if not n]}
             listed = {name: ",".join(map(str, each)) for name, each in files.items() if each}
             write_comparator_report(report, comparison, inside, listed)
-        return comparison.measure(inside, near, per_pair)
+        return comparison.measure(inside, near, per_pair, by_name)
 
 
 def _implied(
@@ -120,7 +128,7 @@ def _implied(
     causes = [file.passed_over for file in prediction.files if file.passed_over]
     if causes and all(file.most_rows < 2 for file in prediction.files):
         raise InputError(f"no two aligned rows can be scored. {causes[0]}")
-    return implied_pairs(prediction.files, owners, scored, truth.ancestors)
+    return implied_pairs(prediction.files, owners, scored, truth)
 
 
 def _read_as_comparator(truth: Truth, paths: list[Path]) -> tuple[Truth, Prediction]:

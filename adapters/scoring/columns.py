@@ -13,6 +13,7 @@ from tree_sim.arrays import Ints
 from tree_sim.intervals import Intervals, clip, depth_profile, members, stacked_pairs
 
 from .counts import Counts
+from .positions.keys import Keys
 from .positions.runs import Runs
 
 
@@ -67,8 +68,9 @@ def _groups(
         run, crossing = members(true[~along].column_spans)
         sums = (true.columns + predicted.columns + true.lengths - 1)[~along][run]
         shifts = np.concatenate([(predicted.columns - true.columns)[along], sums - 2 * crossing])
-        keys = shifts * stride + np.concatenate([true.columns[along], crossing])
+        pairs = Keys(stride, shifts)
+        keys = pairs.of(shifts, np.concatenate([true.columns[along], crossing]))
         lengths = np.concatenate([true.lengths[along], np.ones_like(run)])
         stretches, sizes = depth_profile(Intervals(keys, keys + lengths))
-        shifts, starts = np.divmod(stretches.starts, stride)
+        shifts, starts = pairs.split(stretches.starts)
         yield part, _Groups(Intervals(starts, starts + stretches.lengths), shifts, sizes)

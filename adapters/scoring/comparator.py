@@ -12,6 +12,7 @@ from tree_sim.arrays import Ints
 from tree_sim.intervals import Intervals, stacked_pairs
 
 from .measuring import Comparison
+from .projections import ALL
 
 _CLASSES = ("all", "both", "A", "B", "neither")
 # From the pairs (in all, with the first base in a region, with the second, with both) to classes.
@@ -52,7 +53,7 @@ def _tallies(comparison: Comparison, regions: Intervals | None) -> dict[tuple[st
     limits = [(None, None), (regions, None), (None, regions), (regions, regions)]
     for row, limit in enumerate(limits[: 1 if regions is None else None]):
         tables = comparison.projections(*limit).tables(np.arange(len(names)))
-        for pair, counts in tables.strict.items():
+        for pair, counts in tables.homologs[ALL].items():
             passed = counts.recalled_pairs, counts.correct_pairs
             tallies[pair][row] = counts.true_pairs, counts.predicted_pairs, *passed
     ordered = {}

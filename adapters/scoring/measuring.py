@@ -1,21 +1,27 @@
 """Every measure of a prediction, over some genomes or pairs of them."""
 
-from collections.abc import Collection
+from collections import Counter
+from collections.abc import Collection, Mapping
 from dataclasses import asdict
 from math import comb
 
 from tree_sim.intervals import Intervals
 
+from .breakpoints import scores_of
 from .columns import column_score, count_by_columns
-from .counts import Counts, total
+from .counts import total
+from .landmarks import read_copies, read_events
 from .positions.near_indels import bases_near_indels
+from .positions.subsets import Subset
 from .prediction import Prediction
-from .projections import Projections
-from .result import PairScore, Score
+from .projections import ALL, Projections, Tables
+from .result import PairScore, Score, Views
+from .strata import strata_of
 from .truth import Truth, of_sequences
 
 MOST_GENOMES_PAIRED = 100
 NEAR = 5
+_NEAR_INDELS, _REGIONS = "near indels", "in regions"  # no stratum's name has a space
 
 
 class Comparison:
@@ -42,20 +48,43 @@ class Comparison:
         self._by_columns = pairs is None and not repeats
 
     def measure(
-        self, regions: Intervals | None = None, near: int = NEAR, per_pair: bool | None = None
+        self,
+        regions: Intervals | None = None,
+        near: int = NEAR,
+        per_pair: bool | None = None,
+        named: Mapping[str, Intervals] | None = None,
     ) -> Score:
         truth, genomes, files = self.truth, self.truth.genomes, self._prediction.files
-        overall = normalised = table = off_target = None
-        if len(genomes) <= MOST_GENOMES_PAIRED if per_pair is None else per_pair:
-            strict, shifted, distant = self.projections().tables(truth.genome_of_sequence, True)
-            overall, normalised = total(strict.values()), total(shifted.values())
-            off_target = distant.total()
-            table = {
-                (genomes[pair[0]], genomes[pair[1]]): PairScore(
-                    **asdict(counts), normalised=shifted[pair], off_target_pairs=distant[pair]
-                )
-                for pair, counts in sorted(strict.items())
+        in_full = len(genomes) <= MOST_GENOMES_PAIRED if per_pair is None else per_pair
+        named = named or {}
+        strata = strata_of(truth, named) if in_full else {n: Subset(x) for n, x in named.items()}
+        near_indels = bases_near_indels(truth.runs, truth.layout, truth.sequences, near)
+        subsets = {_NEAR_INDELS: Subset(near_indels), **strata}
+        subsets |= {_REGIONS: Subset(regions)} if regions else {}
+        copies, events = (read_copies(truth), read_events(truth)) if in_full else (None, None)
+        if self._by_columns and not in_full:
+            counts = {
+                name: {(0, 0): count_by_columns(truth.runs, self.runs, subset.bases)}
+                for name, subset in {ALL: Subset(), **subsets}.items()
             }
+            tables = Tables(counts, {}, {}, Counter(), Counter())
+        else:
+            labels = truth.genome_of_sequence
+            tables = self.projections().tables(labels, subsets, in_full, copies, events)
+
+        def views(name: str) -> Views:
+            orthologs = total(tables.orthologs[name].values()) if copies else None
+            return Views(**asdict(total(tables.homologs[name].values())), orthologs=orthologs)
+
+        table = {
+            (genomes[pair[0]], genomes[pair[1]]): PairScore(
+                **asdict(own),
+                orthologs=tables.orthologs[ALL][pair] if copies else None,
+                normalised=tables.normalised[pair],
+                off_target_pairs=tables.off_target[pair],
+            )
+            for pair, own in (sorted(tables.homologs[ALL].items()) if in_full else ())
+        }
         has_columns = self._by_columns and all(file.is_global for file in files)
         seen = set(truth.genome_of_sequence[self._prediction.seen].tolist())
         joined = {pair for file in files for pair in file.joined}
@@ -63,15 +92,16 @@ class Comparison:
         between = {(a, b) for a, b in joined if a != b and {a, b} <= scored}
         two_rows = all(file.most_rows <= 2 for file in files)
         scope = sorted(self._scope or ())
-        near_indels = bases_near_indels(truth.runs, truth.layout, truth.sequences, near)
         return Score(
-            **asdict(overall or self._count(None)),
-            normalised=normalised,
-            off_target_pairs=off_target,
-            near_indels=self._count(near_indels),
-            regions=regions and self._count(regions),
+            **vars(views(ALL)),
+            normalised=total(tables.normalised.values()) if in_full else None,
+            off_target_pairs=tables.off_target.total() if in_full else None,
+            near_indels=views(_NEAR_INDELS),
+            regions=regions and views(_REGIONS),
+            strata={name: views(name) for name in strata},
+            breakpoints=scores_of(tables.breakpoints) if events else None,
             column_score=column_score(truth.runs, self.runs) if has_columns else None,
-            per_pair=table,
+            per_pair=table if in_full else None,
             genomes=tuple(genomes),
             scored_pairs=tuple((genomes[a], genomes[b]) for a, b in scope) or None,
             missing=tuple(name for genome, name in enumerate(genomes) if genome not in seen),
@@ -85,9 +115,3 @@ class Comparison:
         return Projections(
             self.truth, self.runs, self._scope, first_in, second_in, self_pairs=self._self_pairs
         )
-
-    def _count(self, bases: Intervals | None) -> Counts:
-        if self._by_columns:
-            return count_by_columns(self.truth.runs, self.runs, bases)
-        tables = self.projections(bases, bases).tables(self.truth.genome_of_sequence)
-        return total(tables.strict.values())

@@ -1,7 +1,7 @@
 """Where each row of a prediction lies in the true sequences: by name, length and letters."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -15,6 +15,8 @@ from ..readers.aligners.rows import Row, Side
 from .names import NameMatcher, Reading, UnknownNameError
 from .truth import Truth
 
+#: Where a run compares each tip with its reference. Only the first has paralogs.
+PAIRWISE_FOLDERS = ("paf", "bam", "chain")
 _REVERSED_BY_MAFFT = "_R_"
 _RANGE = re.compile(r"(.+)/([1-9]\d{0,11})-([1-9]\d{0,11})")
 # Thousands of contigs may have one length and one cut name. A few letters rule out most at once.
@@ -39,11 +41,17 @@ class Placer:
     ) -> None:
         self._path, self._format, self._is_global = path, format_name, format_name in GLOBAL_FORMATS
         self._truth, self._names, self._owners = truth, names, dict(owners)
-        is_runs_bam = path.absolute().parent == truth.path.absolute().with_name("bam")
-        if truth.reference and (is_runs_bam or not names.names_contigs(truth.reference)):
+        is_runs_own = path.absolute().parent in map(
+            truth.path.absolute().with_name, PAIRWISE_FOLDERS
+        )
+        if truth.reference and (is_runs_own or not names.names_contigs(truth.reference)):
             self._owners.setdefault("target", truth.reference)
         self._lacks_nodes = not truth.ancestors <= set(truth.genomes)
         self.passed_over: str | None = None
+
+    def blocks(self) -> Iterable[Iterable[Row]]:
+        genomes = self._truth.contigs_by_genome if self._format == "xmfa" else {}
+        return read_blocks(self._path, self._format, genomes)
 
     def place(self, row: Row) -> Placed | None:
         """None for a row that is not scored."""
@@ -134,7 +142,7 @@ class Placer:
     def _fitting_genomes(self) -> dict[Side | None, set[str]]:
         """For each side, the genomes that fit all of its bare names."""
         fitting: dict[Side | None, set[str]] = {}
-        for block in read_blocks(self._path, self._format):
+        for block in self.blocks():
             for row in block:
                 with suppress(UnknownNameError):
                     if (reading := self._read(row)[1]).bare:

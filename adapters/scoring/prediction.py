@@ -12,7 +12,7 @@ from tree_sim.arrays import Flags
 from tree_sim.errors import InputError
 
 from ..readers.aligners.aligned_rows import GLOBAL_FORMATS
-from ..readers.aligners.alignment_formats import EMPTY, alignment_format, read_blocks
+from ..readers.aligners.alignment_formats import EMPTY, alignment_format
 from ..readers.aligners.rows import Row, Side
 from ..readers.files import numbered_lines
 from .names import NameMatcher
@@ -80,7 +80,7 @@ class Prediction:
             is_pairwise = any(_PAIRWISE_HEADER.match(line[:200]) for _, line in header)
         contents = Contents(path, format_name, is_pairwise)
         placer = Placer(path, format_name, self._truth, self._names, self._owners)
-        for block in read_blocks(path, format_name):
+        for block in placer.blocks():
             self._add_block(self._noted(block, placer, contents), contents)
         contents.passed_over = placer.passed_over
         return contents

@@ -1,7 +1,7 @@
 """Counts for each two genomes or sequences. Exact also where a base has several columns."""
 
-from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -9,22 +9,29 @@ import numpy as np
 from tree_sim.arrays import Ints
 from tree_sim.intervals import Intervals, clip, overlaps, union
 
+from .breakpoints import PairLines, Tally, tally_pair
 from .counts import Counts
+from .landmarks import Copies, Events
 from .positions.diagonals import Diagonals, compare, joined
 from .positions.normalise import normalised
 from .positions.off_target import off_target
 from .positions.runs import WORKING_RUNS, Runs
+from .positions.subsets import Subset, Subsets
 from .truth import Truth
 
-Table = dict[tuple[int, int], Counts]
+ALL = ""
+Pair = tuple[int, int]
+Table = dict[Pair, Counts]
 
 
 class Tables(NamedTuple):
-    """By the labels of a pair's two sequences."""
+    """By the labels of a pair's two sequences. The first two go by subset, or ALL, before that."""
 
-    strict: Table
+    homologs: dict[str, Table]
+    orthologs: dict[str, Table]
     normalised: Table
-    off_target: Counter[tuple[int, int]]
+    off_target: Counter[Pair]
+    breakpoints: Tally
 
 
 class Projections:
@@ -56,21 +63,53 @@ class Projections:
         self._self_pairs = self_pairs
         self._bases = [union(runs.base_spans) for runs in (truth.runs, prediction) if self_pairs]
 
-    def tables(self, labels: Ints, in_full: bool = False) -> Tables:
+    def tables(
+        self,
+        labels: Ints,
+        subsets: Mapping[str, Subset] | None = None,
+        in_full: bool = False,
+        copies: Copies | None = None,
+        events: Events | None = None,
+    ) -> Tables:
         """Strict counts and, `in_full`, the normalised and the off-target ones."""
-        tables, sequences = Tables({}, {}, Counter()), self._truth.sequences
-        for true, predicted in self._batches():
-            compared = compare(true, predicted)
-            tables.strict.update(self._tally(*compared, labels))
+        tables = Tables(defaultdict(dict), defaultdict(dict), {}, Counter(), Counter())
+        sequences = self._truth.sequences
+        every, whole = (
+            Subsets({ALL: Subset(), **more}, sequences.end) for more in (subsets or {}, {})
+        )
+        for lines in self.batches():
+            true, predicted, correct = compare(*lines)
+            counts = self._tally(true, predicted, correct, labels, every)
+            _enter(tables.homologs, counts, every)
+            orthologs, paralogs = copies.split(true) if copies else (true, true[:0])
+            if copies:  # a true paralog is then neither wanted nor wrong
+                found = copies.split(correct)[1]
+                for pair, apart in self._tally(paralogs, found, found, labels, every).items():
+                    counts[pair] = counts[pair] - apart
+                _enter(tables.orthologs, counts, every)
+            if events and in_full:
+                for pair, own in self._by_genomes(PairLines(orthologs, predicted, correct)):
+                    tables.breakpoints.update(tally_pair(own, pair, events, sequences))
             if in_full:
-                wrong = compared[1].without(compared[2])
-                distant = off_target(wrong, compared[0], sequences)
-                tables.off_target.update(self._sums(wrong, distant, labels))
-                shifted = compare(*(normalised(x, sequences) for x in (true, predicted)))
-                tables.normalised.update(self._tally(*shifted, labels))
+                wrong = predicted.without(correct)
+                pairs, index = self._pairs_of(wrong, labels)
+                distant = np.bincount(index, off_target(wrong, true, sequences), len(pairs))
+                tables.off_target.update(dict(zip(pairs, map(int, distant), strict=True)))
+                shifted = compare(*(normalised(each, sequences) for each in lines))
+                _enter({ALL: tables.normalised}, self._tally(*shifted, labels, whole), whole)
         return tables
 
-    def _batches(self) -> Iterator[tuple[Diagonals, Diagonals]]:
+    def _by_genomes(self, lines: PairLines) -> Iterator[tuple[Pair, PairLines]]:
+        labels = self._truth.genome_of_sequence
+        groups = [self._pairs_of(each, labels) for each in lines]
+        for pair in sorted({pair for pairs, _ in groups for pair in pairs if pair[0] != pair[1]}):
+            chosen = (
+                index == (pairs.index(pair) if pair in pairs else -1) for pairs, index in groups
+            )
+            yield pair, PairLines(*(each[own] for each, own in zip(lines, chosen, strict=True)))
+
+    def batches(self) -> Iterator[tuple[Diagonals, Diagonals]]:
+        """The true pairs and the predicted ones, of one genome with some others."""
         first_in, second_in = self._limits
         sizes = np.diff(self._alignments[0].bounds) + np.diff(self._alignments[1].bounds)
         for genome, partners in enumerate(self._partners):
@@ -91,24 +130,43 @@ class Projections:
                 yield true, predicted
 
     def _tally(
-        self, true: Diagonals, predicted: Diagonals, shared: Diagonals, labels: Ints
-    ) -> Table:
-        kinds = [true, predicted, shared, shared]
+        self,
+        true: Diagonals,
+        predicted: Diagonals,
+        shared: Diagonals,
+        labels: Ints,
+        subsets: Subsets,
+    ) -> dict[Pair, Ints]:
+        """Each is [subset, field of Counts]."""
+        kinds = [true, predicted, shared]
         if self._self_pairs:
             kinds[2:] = [
                 joined(shared[shared.firsts != shared.seconds], _self_pairs_among(lines, bases))
                 for lines, bases in zip((predicted, true), self._bases, strict=True)
             ]
-        sums = [self._sums(lines, lines.lengths, labels) for lines in kinds]
-        return {pair: Counts(*[each.get(pair, 0) for each in sums]) for pair in set().union(*sums)}
+        counts: dict[Pair, Ints] = defaultdict(lambda: np.zeros((len(subsets.names), 4), np.int64))
+        for field, lines in enumerate(kinds):
+            pairs, index = self._pairs_of(lines, labels)
+            for pair, sums in zip(pairs, subsets.count(lines, index, len(pairs)), strict=True):
+                counts[pair][:, field] = sums
+        for rows in () if self._self_pairs else counts.values():
+            rows[:, 3] = rows[:, 2]
+        return counts
 
-    def _sums(self, lines: Diagonals, amounts: Ints, labels: Ints) -> dict[tuple[int, int], int]:
-        sequences = self._truth.sequences
-        pairs = labels[sequences.at(lines.firsts)] * len(labels)
-        pairs += labels[sequences.at(lines.seconds)]
-        found, index = np.unique(pairs, return_inverse=True)
-        sums = zip(found.tolist(), np.bincount(index, amounts), strict=True)
-        return {divmod(pair, len(labels)): int(count) for pair, count in sums}
+    def _pairs_of(self, lines: Diagonals, labels: Ints) -> tuple[list[Pair], Ints]:
+        """Those that occur, and each line's."""
+        first, second = (labels[self._truth.sequences.at(x)] for x in (lines.firsts, lines.seconds))
+        pairs = first * len(labels) + second
+        changes = np.flatnonzero(np.diff(pairs, prepend=-1))  # neighbours mostly have the same
+        found, index = np.unique(pairs[changes], return_inverse=True)
+        sizes = np.diff(changes, append=len(pairs))
+        return [divmod(pair, len(labels)) for pair in found.tolist()], np.repeat(index, sizes)
+
+
+def _enter(tables: dict[str, Table], counts: Mapping[Pair, Ints], subsets: Subsets) -> None:
+    for pair, rows in counts.items():
+        for name, row in zip(subsets.names, rows.tolist(), strict=True):
+            tables[name][pair] = Counts(*row)
 
 
 class _ByGenome:

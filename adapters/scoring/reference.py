@@ -1,4 +1,4 @@
-"""The run's reference genome. Where the true alignment has no row of it, the run's BAM files do."""
+"""The run's reference genome. Where the true alignment has no row of it, its pairwise files do."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -12,9 +12,9 @@ from ..readers.aligners.aligned_rows import read_fasta
 from ..readers.config import read_config
 from ..writers.names import safe_names
 from .names import NameMatcher
+from .placing import PAIRWISE_FOLDERS
 from .positions.collector import RunCollector
 from .positions.runs import Runs
-from .positions.sequences import MOST_BASES
 from .prediction import Prediction
 from .truth import Truth, tree_beside
 
@@ -23,16 +23,13 @@ _DEEPEST_REPLICATE = 3  # in OUT/treeN/repN/
 
 def with_reference(truth: Truth) -> Truth:
     """Knowing whose genome a reference.fa beside the truth holds, and its sequences."""
-    found = [truth.path.with_name(name) for name in ("reference.fa", "reference.fa.gz")]
-    fasta = next(filter(Path.is_file, found), None)
+    fasta = truth.beside("reference.fa")
     genome = _reference_node(truth.path) if fasta else None
     if genome in truth.genomes:
         return replace(truth, reference=genome)
     if fasta is None or genome not in truth.ancestors:
         return truth
     sequences, records = truth.sequences, list(read_fasta(fasta))
-    if len(sequences.codes) + sum(len(record.text) + 1 for record in records) > MOST_BASES:
-        return truth
     collector = RunCollector(sequences, learn=True, check=True)
     names = NameMatcher(truth)
     contigs = [names.true_spelling(record.name.decode(errors="replace")) for record in records]
@@ -61,9 +58,13 @@ def _reference_node(path: Path) -> str | None:
 def with_reference_pairs(truth: Truth) -> Truth:
     """With the true pairs between the reference and each tip, in columns of their own."""
     assert truth.reference is not None
-    folder = truth.path.with_name("bam")
-    paths = [folder / f"{stem}.bam" for stem in safe_names(truth.tips, for_paths=True)]
-    if not all(path.is_file() for path in paths):
+    stems = safe_names(truth.tips, for_paths=True)
+    for kind in PAIRWISE_FOLDERS:
+        if len(
+            paths := [path for s in stems if (path := truth.beside(f"{kind}/{s}.{kind}"))]
+        ) == len(stems):
+            break
+    else:
         raise InputError(truth.lacks(truth.reference))
     added, first = Prediction(paths, truth).runs, truth.layout.column_spans.stops.max(initial=0)
     runs = _appended(truth.runs, added.positions, first + added.columns, added.lengths)

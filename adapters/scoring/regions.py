@@ -1,5 +1,7 @@
 """The bases that a BED or GFF file names."""
 
+import re
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -7,15 +9,41 @@ import numpy as np
 from tree_sim.errors import InputError
 from tree_sim.intervals import Intervals, union
 
+from ..readers.files import PathName, as_paths
 from ..readers.intervals import Interval, read_intervals
 from ..writers.names import safe_names
 from .names import NameMatcher
 from .placing import Owners
+from .positions.subsets import MOST_SUBSETS
 from .truth import Truth
 
 # With these, a genome's GFF declares its contigs. They would put every base in a region.
 _CONTIG_KINDS = {"region", "chromosome", "contig", "supercontig", "scaffold", "source"}
 _WHOLE_CONTIG = 0.99
+_NAME = re.compile(r"\w[\w.+-]*")
+_MOST_NAMES = MOST_SUBSETS - 10  # the others are ours
+
+
+def named_files(
+    given: PathName | Sequence[PathName] | Mapping[str, PathName] | None,
+) -> list[tuple[str, Path]]:
+    """Each file after the name of its stratum, which is empty if it has none."""
+    if isinstance(given, Mapping):
+        given = [f"{name}={path}" for name, path in given.items()]
+    found = []
+    for path in as_paths(given):
+        name, equals, rest = str(path).partition("=")
+        if not equals or path.exists() or "/" in name:
+            found.append(("", path))
+        elif _NAME.fullmatch(name):
+            found.append((name, Path(rest).expanduser()))
+        else:
+            raise InputError(
+                f"regions: a stratum's name has letters, digits, _ . + or -; not {name!r}"
+            )
+    if len(dict(found)) > _MOST_NAMES:
+        raise InputError(f"regions: there may be at most {_MOST_NAMES} named strata")
+    return found
 
 
 def read_regions(path: Path, truth: Truth, owners: Owners) -> Intervals:

@@ -2,12 +2,26 @@
 
 from dataclasses import dataclass
 
+from .breakpoints import BreakpointScore
 from .counts import Counts
 
 
 @dataclass(frozen=True)
-class PairScore(Counts):
-    """The counts for two genomes, or for the false pairs within one."""
+class Views(Counts):
+    """The counts of all homologs and, where the truth's copies are known, of positional orthologs.
+
+    Among orthologs, a predicted pair of true paralogs is left out.
+    """
+
+    orthologs: Counts | None
+
+    def as_dict(self) -> dict[str, object]:
+        return {**super().as_dict(), "orthologs": self.orthologs and self.orthologs.as_dict()}
+
+
+@dataclass(frozen=True)
+class PairScore(Views):
+    """The counts for two genomes, or for the pairs within one."""
 
     normalised: Counts
     off_target_pairs: int
@@ -21,12 +35,14 @@ class PairScore(Counts):
 
 
 @dataclass(frozen=True)
-class Score(Counts):
+class Score(Views):
     """The strict counts over all scored genomes, and the other measures where they apply.
 
     normalised: after moving the gaps of each pairwise projection, true and predicted, leftmost.
     off_target_pairs: the wrong pairs that lie far from every true one, as between repeats.
     near_indels, regions: the pairs whose bases are both near a true indel, or both in a region.
+    strata: the same for named sets of pairs, such as the coding or the inverted ones.
+    breakpoints: the genome-scale events that were found, and false ones, if the run listed them.
     column_score: for a global alignment, the share of true columns that it reproduces.
     scored_pairs: the pairs of genomes that were scored, if not all.
     missing: the scored genomes of which the prediction has nothing.
@@ -36,8 +52,10 @@ class Score(Counts):
 
     normalised: Counts | None
     off_target_pairs: int | None
-    near_indels: Counts
-    regions: Counts | None
+    near_indels: Views
+    regions: Views | None
+    strata: dict[str, Views]
+    breakpoints: list[BreakpointScore] | None
     column_score: float | None
     per_pair: dict[tuple[str, str], PairScore] | None
     genomes: tuple[str, ...]
@@ -63,6 +81,9 @@ class Score(Counts):
             "off_target_pairs": self.off_target_pairs,
             "column_score": self.column_score,
             **{name: counts and counts.as_dict() for name, counts in subsets.items()},
+            "strata": {name: counts.as_dict() for name, counts in self.strata.items()},
+            "breakpoints": self.breakpoints
+            and [row._asdict() | {"recall": row.recall} for row in self.breakpoints],
             "genomes": self.genomes,
             "missing": self.missing,
             "scored_pairs": self.scored_pairs,

@@ -4,30 +4,35 @@ from collections.abc import Collection, Iterable
 
 from .placing import Owners
 from .prediction import Contents
+from .strata import duplicated_bases
+from .truth import Truth
 
 GenomePairs = set[tuple[str, str]]
 
 
 def implied_pairs(
-    files: Iterable[Contents], owners: Owners, scored: Collection[str], ancestors: Collection[str]
+    files: Iterable[Contents], owners: Owners, scored: Collection[str], truth: Truth
 ) -> GenomePairs | None:
     """The pairs that the files were meant to align; None for all pairs of the scored genomes."""
     pairs: GenomePairs = set()
     for file in files:
         if file.passed_over and not file.named:  # of other contigs than the truth's
             continue
-        tried = _tried(file, owners, scored, ancestors)
+        tried = _tried(file, owners, scored, truth.ancestors)
         if tried is None:
             return None
         pairs |= tried | {(one, other) for one, other in file.joined if one == other}
     named = {genome for pair in pairs for genome in pair}
-    return pairs if named and not _are_all(pairs, named, scored) else None
+    if named and _are_all(pairs, named, scored):
+        # All pairs would add the paralogs within each genome, which the aligner was not asked for.
+        return pairs if len(duplicated_bases(truth.of_genomes(scored)).starts) else None
+    return pairs if named else None
 
 
 def _tried(
     file: Contents, owners: Owners, scored: Collection[str], ancestors: Collection[str]
 ) -> GenomePairs | None:
-    if file.most_rows > 2:
+    if file.most_rows > 2 and not (file.format_name == "xmfa" and len(file.named) == 2):
         return None
     given = set(owners.values())
     if len(given) == 2 and file.named <= given:

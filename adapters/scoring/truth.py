@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -47,6 +48,38 @@ class Truth:
     @property
     def tips(self) -> list[str]:
         return [genome for genome in self.genomes if genome not in self.ancestors]
+
+    @cached_property
+    def contigs_by_genome(self) -> dict[str, list[tuple[str, int]]]:
+        """The names and sizes, in the order of the run's genomes/ if it has one."""
+        found: dict[str, list[tuple[str, int]]] = {genome: [] for genome in self.genomes}
+        for name, size, genome in zip(
+            self.sequences.names, self.sequences.sizes, self.genome_of_sequence, strict=True
+        ):
+            found[self.genomes[genome]].append((name, size))
+        for genome, stem in zip(
+            self.genomes, safe_names(self.genomes, for_paths=True), strict=True
+        ):
+            if len(found[genome]) > 1 and (path := self.beside(f"genomes/{stem}.fa")):
+                heads = (
+                    line[1:].strip().decode()
+                    for _, line in numbered_lines(path)
+                    if line[:1] == b">"
+                )
+                order = {name: number for number, name in enumerate(heads)}
+                found[genome].sort(key=lambda contig: order.get(contig[0], 0))
+        return found
+
+    def beside(self, name: str) -> Path | None:
+        """A file of the run that wrote the truth, compressed or not."""
+        paths = (self._run_folder / f"{name}{suffix}" for suffix in ("", ".gz"))
+        return next(filter(Path.is_file, paths), None)
+
+    @cached_property
+    def _run_folder(self) -> Path:
+        """In Evolver's layout, a MAF lies in a node's folder."""
+        above = self.path.absolute().parent.parent
+        return above if (above / "simulationInfo.xml").is_file() else self.path.parent
 
     def genomes_at(self, positions: Ints) -> Ints:
         return self.genome_of_sequence[self.sequences.at(positions)]

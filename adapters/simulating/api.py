@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -73,14 +74,18 @@ def simulate_to_folder(
     """Write the files of `evolstm simulate` to the folder `out`."""
     request = read_request(Path(config) if config else None, settings)
 
-    def write(result: Result, destination: Destination) -> Counter[str]:
-        write_formats(result, destination, request.settings.formats)
-        if "genes" in request.settings.formats:
-            write_genes(result, inputs.genes, destination)
-        return write_annotations(result, inputs.annotations, destination)
-
     with staged_run(request) as (inputs, stage):
+        write = partial(write_result, inputs=inputs, formats=request.settings.formats)
         return write_run(request, inputs, stage, write, request.settings.formats, progress)
+
+
+def write_result(
+    result: Result, destination: Destination, inputs: Inputs, formats: Sequence[str]
+) -> Counter[str]:
+    write_formats(result, destination, formats)
+    if "genes" in formats:
+        write_genes(result, inputs.genes, destination)
+    return write_annotations(result, inputs.annotations, destination)
 
 
 @contextmanager

@@ -124,21 +124,23 @@ def read_inputs(settings: Settings, spool_folder: Path | None = None) -> Inputs:
         contigs, checksum = read_root(settings.root, spool_folder)
         lengths = {contig.name: len(contig.letters) for contig in contigs}
         annotations = [read_features(path, lengths) for path in settings.annotations]
-        genes = read_genes(contigs, annotations, settings) if settings.keep_frame else []
-        coding = coding_of(genes, contigs, settings)
-        contigs = constrained(contigs, annotations, settings.accept_column, coding)
-        contigs, longest = (
-            with_genes(contigs, annotations) if structure else contigs,
-            max(lengths.values()),
-        )
-        inputs = inputs._replace(
-            root=contigs, root_checksum=checksum, annotations=annotations, genes=genes
-        )
+        inputs = with_root(inputs, contigs, annotations, settings)._replace(root_checksum=checksum)
+        longest = max(lengths.values())
     _check_genes(settings, inputs.genes)
     if structure and settings.structure:
         check_fit(settings.structure, structure, longest)
     _note_assumptions(inputs)
     return inputs
+
+
+def with_root(
+    inputs: Inputs, contigs: Sequence[Contig], annotations: Sequence[Features], settings: Settings
+) -> Inputs:
+    genes = read_genes(contigs, annotations, settings) if settings.keep_frame else []
+    coding = coding_of(genes, contigs, settings)
+    contigs = constrained(contigs, annotations, settings.accept_column, coding)
+    contigs = with_genes(contigs, annotations) if inputs.structure else contigs
+    return inputs._replace(root=contigs, annotations=annotations, genes=genes)
 
 
 def _regional_variances(given: Model) -> tuple[float, ...] | None:

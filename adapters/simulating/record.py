@@ -89,7 +89,7 @@ def check_inputs(request: Request, inputs: Inputs) -> None:
         was_edited = made_by == now and entry.model_options
         return isinstance(entry.model, str) and is_shipped(entry.model) and not was_edited
 
-    for name, checksum in _input_checksums(inputs).items() if request.expected else ():
+    for name, checksum in input_checksums(inputs).items() if request.expected else ():
         if (then := request.expected.get(name, checksum)) == checksum:
             continue
         pairs = zip(entries.get(name, ()), as_items(then), as_items(checksum), strict=False)
@@ -135,7 +135,7 @@ def describe_run(
         **({"given-seed": request.given_seed} if request.given_seed != seed else {}),
         "settings": json.loads(json.dumps(_dashed(settings), default=plain_value)),
         "versions": _versions(),
-        "inputs": _input_checksums(inputs),
+        "inputs": input_checksums(inputs),
         "models": [model_facts(model) for model in inputs.models],
         "renamed": inputs.renamed,
         "events": dict(totals),
@@ -148,7 +148,7 @@ def _dashed(settings: Mapping[str, object]) -> dict[str, object]:
     return {key.replace("_", "-"): value for key, value in settings.items() if value is not None}
 
 
-def _input_checksums(inputs: Inputs) -> dict[str, object]:
+def input_checksums(inputs: Inputs) -> dict[str, object]:
     main, *others = (f"sha256:{model_facts(model)['sha256']}" for model in inputs.models)
     checksums = {
         "root": inputs.root_checksum,

@@ -44,5 +44,6 @@ def write_formats(result: "Result", destination: "Destination", names: Sequence[
         writers.insert(0, "genome:write_reference")
     if result.structure:
         writers.append("structure:write_structure")
+        writers += ["landmarks:write_landmarks"] * any("maf" in name for name in names)
     for writer in writers:
         resolve_name(f"{__package__}.{writer}")(result, destination)

@@ -8,6 +8,7 @@ import numpy as np
 
 from tree_sim.arrays import Ints
 from tree_sim.genomes import PLUS
+from tree_sim.homology import Copy
 from tree_sim.structure.outcome import Outcome
 from tree_sim.structure.rates import DUPLICATION, KINDS, MOBILE
 
@@ -41,6 +42,11 @@ def event_name(result: Result, event: int) -> str:
     return f"{result.tree.names[node]}.{result.structure.numbers[event]}"
 
 
+def copy_suffix(result: Result, copy: Copy) -> str:
+    """What follows the names in a copy: each duplication that made it."""
+    return "".join(f"-{event_name(result, event)}" for event in copy)
+
+
 def write_event_table(result: Result, destination: Destination) -> None:
     if outcome := result.structure:
         nodes = np.unique(outcome.events["node"]).tolist()
@@ -52,7 +58,7 @@ def _event_pieces(outcome: Outcome, node: int, name: str) -> Iterator[Piece]:
     first, stop = outcome.event_offsets[node : node + 2]
     placed = np.flatnonzero(outcome.events["placed"][first:stop])
     events, growth = outcome.events[first + placed], outcome.growth[first + placed]
-    chromosome, start, end = np.array(outcome.places(node))[:, placed]
+    chromosome, start, end = outcome.places(node, events)
     families = (tsv_cell(family.name) for family in outcome.structure.library)
     detail = np.where(events["kind"] == MOBILE, 3 + events["source"], 0)
     detail += (events["kind"] == DUPLICATION) * (1 + events["tandem"])

@@ -58,4 +58,7 @@ def space(tmp_path):
 @pytest.fixture
 def no_figures(monkeypatch):
     """Drawing takes most of a small benchmark's time."""
-    monkeypatch.setattr("evolstm_adapters.benchmarking.api.render_report", lambda *_: "")
+    monkeypatch.setattr(
+        "evolstm_adapters.benchmarking.api.write_report",
+        lambda *given: (given[-1] / "report.html").touch(),
+    )

@@ -1,5 +1,6 @@
 """A history once its bases have evolved: each node's genome, mobile elements and events."""
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple
 
@@ -35,7 +36,7 @@ class Elements(NamedTuple):
 
 
 class Places(NamedTuple):
-    """Where events lie in their node's genome: NOWHERE if later ones on the edge parted them."""
+    """Where events lie in a genome: NOWHERE if later ones parted them."""
 
     chromosome: Ints
     start: Ints
@@ -58,6 +59,8 @@ class Outcome:
         self._edit_sizes = np.empty(len(history.edits), np.int64)
         self._spans = np.empty((len(history.tracts), 2), np.int64)
         self._added = 0
+        #: Gives a node's chromosomes other names.
+        self.rename: Callable[[int, list[str]], list[str]] = lambda node, names: names
 
     def add(self, findings: Findings, contig: int, node_starts: Ints) -> None:
         history, segment = self._history, self._added
@@ -101,7 +104,8 @@ class Outcome:
         own = self._history.tracts["chromosome"][
             slice(*self._history.tract_offsets[node : node + 2])
         ]
-        return [self._history.names[node][n] for n in own[np.diff(own, prepend=-1) != 0].tolist()]
+        numbers = own[np.diff(own, prepend=-1) != 0].tolist()
+        return self.rename(node, [self._history.names[node][n] for n in numbers])
 
     def genome(self, node: int) -> Genome:
         tracts, chromosome, spans, _ = self._placed(node)
@@ -136,10 +140,9 @@ class Outcome:
         where = chromosome[chosen], start, start + sizes[chosen], strand
         return Elements(*where, tracts["element"].astype(np.int64), first, first + tracts["length"])
 
-    def places(self, node: int) -> Places:
-        """Of the events on the edge above the node."""
+    def places(self, node: int, events: Records) -> Places:
+        """Of events that the node has inherited, or that happened on the edge above it."""
         tracts, chromosome, spans, offsets = self._placed(node)
-        events = self.events[self.event_offsets[node] : self.event_offsets[node + 1]]
         firsts = tracts["segment"].astype(np.int64) * SLOTS + tracts["slot"]
         order = np.argsort(firsts)
         slots, faces_on = np.divmod([events["first"], events["last"]], 2)

@@ -1,4 +1,4 @@
-"""Read PAF that has CIGAR strings."""
+"""Read PAF that has CIGAR or cs strings."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -34,18 +34,18 @@ def _rows(fields: list[bytes], place: str) -> list[Row]:
     if strand not in ("+", "-") or not all(number.isdigit() for number in numbers):
         raise ValueError("the sizes, starts and ends must be whole numbers, and the strand + or -")
     query_size, query_start, query_stop, size, start, stop = map(int, numbers)
-    text = next((field[5:] for field in fields[_COLUMNS:] if field.startswith(b"cg:Z:")), None)
-    if text is None:
-        raise ValueError("no CIGAR (cg:Z:) says which bases are aligned; run minimap2 with -c")
-    cigar = Cigar(text)
-    query_stretches, query_span = cigar.walk(b"M=XI")
-    stretches, span = cigar.walk(b"M=XDN")
-    if (query_span, span) != (query_stop - query_start, stop - start):
-        raise ValueError("the CIGAR does not span the stated starts and ends")
-    if query_stop > query_size or stop > size:
-        raise ValueError("the alignment ends past the end of a sequence")
+    tags = {field[:5]: field[5:] for field in fields[_COLUMNS:]}
+    if b"cg:Z:" in tags:
+        cigar = Cigar.parse(tags[b"cg:Z:"])
+    elif b"cs:Z:" in tags:
+        cigar = Cigar.of_differences(tags[b"cs:Z:"])
+    else:
+        raise ValueError(
+            "no CIGAR (cg:Z:) or cs says which bases are aligned; run minimap2 with -c"
+        )
     first = query_start if strand == "+" else query_size - query_stop
-    return [
-        Row(target, size, start, "+", b"", place, "target", stretches),
-        Row(query, query_size, first, strand, b"", place, "query", query_stretches),
-    ]
+    return cigar.pair(
+        Row(target, size, start, "+", b"", place, "target"),
+        Row(query, query_size, first, strand, b"", place, "query"),
+        (stop - start, query_stop - query_start),
+    )

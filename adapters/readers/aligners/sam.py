@@ -69,7 +69,7 @@ def _rows(fields: list[bytes], sizes: _Sizes, place: str) -> list[Row]:
         return [Row(query, len(text) or None, 0, strand, text, place, "query", UNALIGNED)]
     if fields[5] == b"*":
         raise ValueError("no CIGAR says which bases are aligned; run minimap2 with -a")
-    cigar = Cigar(_whole_cigar(fields))
+    cigar = Cigar.parse(_whole_cigar(fields))
     query_stretches, query_span = cigar.walk(b"M=XIS")
     stretches, span = cigar.walk(b"M=XDN")
     if letters != b"*" and len(letters) != query_span:

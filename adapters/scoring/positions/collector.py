@@ -13,7 +13,7 @@ from tree_sim.bases import GAP
 from tree_sim.errors import InputError
 
 from .runs import Runs
-from .sequences import AMBIGUOUS, CODE_OF_LETTER, NOT_A_LETTER, UNSEEN, Sequences
+from .sequences import AMBIGUOUS, CODE_OF_LETTER, NOT_A_LETTER, UNSEEN, Sequences, code_at
 
 _BATCH_LETTERS = 2**22
 _LEADING_ROWS = 8
@@ -95,7 +95,9 @@ class RunCollector:
         base = f"base {abs(position) - sequences.starts[owner] + 1} of {sequences.names[owner]!r}"
         if CODE_OF_LETTER[letter] == NOT_A_LETTER:
             return f"{base} is {chr(letter)!r}, which is neither a letter nor a gap"
-        true_letter = (" ACGTN" if position > 0 else " TGCAN")[sequences.codes[abs(position)]]
+        true_letter = (" ACGTN" if position > 0 else " TGCAN")[
+            sequences.codes_at(np.abs([position]))[0]
+        ]
         return f"{base} is {chr(letter)} here, but {true_letter} in the truth"
 
 
@@ -114,13 +116,13 @@ def _compare_letters(
         for letter in text[start : start + width]:
             if letter == GAP:
                 continue
-            code, known = int(CODE_OF_LETTER[letter]), codes[abs(position)]
+            code, known = int(CODE_OF_LETTER[letter]), code_at(codes, abs(position))
             if position < 0 and code < AMBIGUOUS:
                 code = AMBIGUOUS - code
             if check and (code == NOT_A_LETTER or (known != UNSEEN and known != code)):
                 return row, position, int(letter)
             if learn:
-                codes[abs(position)] = code
+                codes[abs(position) >> 1] ^= (known ^ code) << 4 * (position & 1)
             position += 1
         start += width
     return -1, 0, 0

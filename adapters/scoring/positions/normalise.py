@@ -6,9 +6,8 @@ from tree_sim.accelerate import kernel
 from tree_sim.arrays import Bytes, Ints
 
 from .diagonals import Diagonals, joined
-from .sequences import AMBIGUOUS, MOST_BASES, UNSEEN, Sequences
-
-_STRIDE = 2 * MOST_BASES + 4
+from .keys import Keys
+from .sequences import AMBIGUOUS, MOST_BASES, UNSEEN, Sequences, code_at
 
 
 def normalised(lines: Diagonals, sequences: Sequences) -> Diagonals:
@@ -43,12 +42,13 @@ def _line_before(
     """
     if not len(ends):
         return starts, starts
-    keys = ends * _STRIDE + other_ends
-    order = np.argsort(keys)
-    before = order[np.searchsorted(keys[order], starts * _STRIDE + other_starts) - 1]
+    reach = max(np.abs(each).max() for each in (other_starts, other_ends))
+    pairs = Keys(2 * reach, ends, starts)
+    order = np.argsort(keys := pairs.of(ends, other_ends + reach))
+    before = order[np.searchsorted(keys[order], pairs.of(starts, other_starts + reach)) - 1]
     gaps = other_starts - other_ends[before]
     found = (ends[before] == starts) & (gaps > 0) & (other_ends[before] > lowest)
-    return np.where(found, before, -1), np.where(found, gaps, _STRIDE)
+    return np.where(found, before, -1), np.where(found, gaps, MOST_BASES)
 
 
 @kernel
@@ -69,8 +69,8 @@ def _shift_gaps(
                 leaving, entering = first_end - 1, firsts[line] - 1
             else:
                 break
-            code = codes[abs(leaving)]
-            if code != codes[abs(entering)] or not UNSEEN < code < AMBIGUOUS:
+            code = code_at(codes, abs(leaving))
+            if code != code_at(codes, abs(entering)) or not UNSEEN < code < AMBIGUOUS:
                 break
             lengths[previous] -= 1
             lengths[line] += 1

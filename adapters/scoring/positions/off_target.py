@@ -15,7 +15,7 @@ from .sequences import MOST_BASES, Sequences
 #: In both sequences at once. So a pair that a misplaced gap of 100 bases has shifted is near.
 REACH = 50
 
-_STRIDE = 2 * MOST_BASES
+_STRIDE = MOST_BASES + 2 * REACH
 
 
 def off_target(wrong: Diagonals, true: Diagonals, sequences: Sequences) -> Ints:

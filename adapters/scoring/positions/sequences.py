@@ -4,10 +4,11 @@ from operator import itemgetter
 
 import numpy as np
 
+from tree_sim.accelerate import inlined
 from tree_sim.arrays import Bytes, Flags, Ints
 
-# A pair of positions must fit one 64-bit key.
-MOST_BASES = 2_000_000_000
+# A position must fit one 64-bit key beside the number of its sequence.
+MOST_BASES = 2**36
 UNSEEN, AMBIGUOUS, NOT_A_LETTER = 0, 5, 6
 
 
@@ -21,6 +22,11 @@ def _letter_codes() -> Bytes:
 
 
 CODE_OF_LETTER = _letter_codes()
+
+
+@inlined
+def code_at(codes: Bytes, position: int) -> int:
+    return int(codes[position >> 1] >> 4 * (position & 1) & 15)
 
 
 def _agree(known: Bytes, letters: bytes, minus: bool) -> Flags:
@@ -42,22 +48,36 @@ class Sequences:
         self.names: list[str] = []
         self.sizes: list[int] = []
         self.starts: list[int] = []
-        self._codes = bytearray(1)
+        self._bounds: Ints = np.ones(1, np.int64)
+        self.end, self._codes = 1, bytearray(1)
 
     def add(self, name: str, size: int) -> int:
-        if len(self._codes) + size > MOST_BASES:
+        if self.end + size > MOST_BASES:
             raise ValueError(f"scoring is limited to {MOST_BASES:,} bases in all")
         self.index[name] = len(self.names)
         self.names.append(name)
         self.sizes.append(size)
-        self.starts.append(len(self._codes))
-        self._codes.extend(bytes(size + 1))
+        self.starts.append(self.end)
+        self.end += size + 1
+        self._codes.extend(bytes(self.end // 2 + 1 - len(self._codes)))
         return self.index[name]
 
     @property
     def codes(self) -> Bytes:
-        """The letter at each position; UNSEEN where the truth shows none."""
+        """The letters, two to a byte; UNSEEN where the truth shows none."""
         return np.frombuffer(self._codes, np.uint8)
+
+    def codes_at(self, positions: Ints) -> Bytes:
+        return np.asarray(
+            self.codes.take(positions >> 1, mode="clip") >> 4 * (positions & 1) & 15, np.uint8
+        )
+
+    @property
+    def bounds(self) -> Ints:
+        """Where each sequence starts, and then the end."""
+        if len(self._bounds) != len(self.starts) + 1:
+            self._bounds = np.array([*self.starts, self.end])
+        return self._bounds
 
     def check_size(self, sequence: int, size: int) -> None:
         if size != self.sizes[sequence]:
@@ -69,13 +89,15 @@ class Sequences:
     def holds(self, position: int, letters: bytes) -> bool:
         """Whether no known letter from a position on differs from these."""
         lowest = position if position > 0 else 1 - position - len(letters)
-        return bool(_agree(self.codes[lowest : lowest + len(letters)], letters, position < 0).all())
+        return bool(
+            _agree(self.codes_at(lowest + np.arange(len(letters))), letters, position < 0).all()
+        )
 
     def starting_with(self, among: list[int], start: int, strand: str, letters: bytes) -> list[int]:
         """Of several sequences of one size, those that hold some letters at one place."""
         offset = start if strand == "+" else self.sizes[among[0]] - start - len(letters)
         lowest = np.array(itemgetter(*among)(self.starts)) + offset
-        known = self.codes.take(lowest[:, np.newaxis] + np.arange(len(letters)), mode="clip")
+        known = self.codes_at(lowest[:, np.newaxis] + np.arange(len(letters)))
         return [among[n] for n in np.flatnonzero(_agree(known, letters, strand == "-").all(axis=1))]
 
     def position(self, sequence: int, start: int = 0, strand: str = "+") -> int:
@@ -85,11 +107,11 @@ class Sequences:
 
     def at(self, positions: Ints) -> Ints:
         """The sequence that holds each position."""
-        return np.searchsorted(self.starts, np.abs(positions), side="right") - 1
+        return np.searchsorted(self.bounds[:-1], np.abs(positions), side="right") - 1
 
     def strand_bounds(self, positions: Ints) -> tuple[Ints, Ints]:
         """The first position of each position's strand, and the one after its last."""
         owners = self.at(positions)
-        starts, sizes = np.array(self.starts)[owners], np.array(self.sizes)[owners]
+        starts, sizes = self.bounds[owners], np.diff(self.bounds)[owners] - 1
         firsts = np.where(positions > 0, starts, 1 - starts - sizes)
         return firsts, firsts + sizes
