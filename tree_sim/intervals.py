@@ -28,9 +28,14 @@ class Intervals(NamedTuple):
         return np.flatnonzero((self.starts < stop) & (self.stops > start))
 
 
+def _sorted(ends: Ints) -> Ints:
+    """The stable sort makes use of order that is already there, and most ends have much."""
+    return np.sort(ends, kind="stable")
+
+
 def union(intervals: Intervals, *more: Intervals) -> Intervals:
     """The same integers as sorted intervals that do not touch."""
-    starts, stops = map(np.sort, np.hstack([intervals, *more]) if more else intervals)
+    starts, stops = map(_sorted, np.hstack([intervals, *more]) if more else intervals)
     breaks = np.ones(len(starts) + 1, np.bool_)
     breaks[1:-1] = starts[1:] > stops[:-1]
     return Intervals(starts[breaks[:-1]], stops[breaks[1:]])
@@ -39,6 +44,13 @@ def union(intervals: Intervals, *more: Intervals) -> Intervals:
 def contains(apart: Intervals, places: Ints) -> Flags:
     """Which places lie in a set that is sorted, and none of which overlaps."""
     return apart.starts.searchsorted(places, "right") > apart.stops.searchsorted(places, "right")
+
+
+def meets(apart: Intervals, others: Intervals) -> Flags:
+    """Which others overlap such a set."""
+    return apart.starts.searchsorted(others.stops) > apart.stops.searchsorted(
+        others.starts, "right"
+    )
 
 
 def cover(edges: list[int], start: int, stop: int) -> Intervals | None:
@@ -96,7 +108,7 @@ def _expand(starts: Ints, stops: Ints) -> tuple[Ints, Ints]:
 
 def depth_profile(intervals: Intervals) -> tuple[Intervals, Ints]:
     """The sorted stretches over which the same number of intervals lie, and those numbers."""
-    starts, stops, depths = _sweep(np.sort(intervals.starts), np.sort(intervals.stops))
+    starts, stops, depths = _sweep(*map(_sorted, intervals))
     return Intervals(starts, stops), depths
 
 

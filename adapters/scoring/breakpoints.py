@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tree_sim.arrays import Flags, Ints
-from tree_sim.intervals import Intervals, contains, union
+from tree_sim.intervals import Intervals, contains, meets, union
 from tree_sim.structure.rates import KINDS
 
 from .landmarks import Events
@@ -59,14 +59,16 @@ def scores_of(tally: Tally) -> list[BreakpointScore]:
 def tally_pair(
     lines: PairLines, pair: tuple[int, int], events: Events, sequences: Sequences
 ) -> Tally:
-    tally = _false_events(lines, sequences)
-    sides = (lines.orthologs, lines.correct), (lines.orthologs.swapped(), lines.correct.swapped())
-    for (genome, other), (orthologs, correct) in zip((pair, pair[::-1]), sides, strict=True):
+    correct, forth = lines.correct.in_order(), lines.orthologs.in_order()
+    aligned = union(correct.first_spans), union(correct.second_spans)
+    tally = _false_events(lines, aligned, sequences)
+    sides = (forth, aligned[1]), (forth.swapped(), aligned[0])
+    for (genome, other), (orthologs, partners) in zip((pair, pair[::-1]), sides, strict=True):
         own = np.flatnonzero(events.genomes == genome)
         own = own[~np.isin(events.ids[own], events.ids[events.genomes == other])]
         if len(own) and len(orthologs.lengths):
             spans = Intervals(*(ends[own] for ends in events.spans))
-            is_seen, is_found = _judged(spans, orthologs, correct, sequences)
+            is_seen, is_found = _judged(spans, orthologs, partners, sequences)
             for what, chosen in (("true", own[is_seen]), ("found", own[is_seen & is_found])):
                 tally += _tally(
                     events.kind_names, events.kinds[chosen], events.lengths[chosen], what
@@ -80,15 +82,15 @@ def _tally(names: list[str], kinds: Ints, lengths: Ints, what: str) -> Tally:
 
 
 def _judged(
-    spans: Intervals, orthologs: Diagonals, correct: Diagonals, sequences: Sequences
+    spans: Intervals, orthologs: Diagonals, partners: Intervals, sequences: Sequences
 ) -> tuple[Flags, Flags]:
     """Which events the two genomes show, and of which every flank is rightly aligned.
 
     A flank begins at the nearest base that has an ortholog. It is right where that ortholog is
-    aligned to any homolog, since either copy of a tandem duplication will do.
+    among the `partners` of any homolog, since either copy of a tandem duplication will do.
     """
     shared = union(orthologs.first_spans)
-    right = union(orthologs.swapped().with_firsts_in(union(correct.second_spans)).second_spans)
+    right = union(orthologs.swapped().with_firsts_in(partners).second_spans)
     starts, stops = np.r_[shared.starts, sequences.end], np.r_[0, shared.stops]
     first_bases, ends = sequences.strand_bounds(spans.starts)
     is_seen, is_found = np.ones((2, len(spans.starts)), np.bool_)
@@ -102,17 +104,15 @@ def _judged(
         # A flank inside the event ends with it.
         high = np.minimum(after + FLANK, np.where(after < spans.stops, spans.stops, ends))
         low = np.maximum(before - FLANK, np.where(before > spans.starts, spans.starts, first_bases))
-        is_found &= (~has_after | _meets(right, after, high)) & (
-            ~has_before | _meets(right, low, before)
+        is_found &= (~has_after | meets(right, Intervals(after, high))) & (
+            ~has_before | meets(right, Intervals(low, before))
         )
     return is_seen, is_found
 
 
-def _meets(bases: Intervals, starts: Ints, stops: Ints) -> Flags:
-    return bases.starts.searchsorted(stops) > bases.stops.searchsorted(starts, "right")
-
-
-def _false_events(lines: PairLines, sequences: Sequences) -> Tally:
+def _false_events(
+    lines: PairLines, aligned: tuple[Intervals, Intervals], sequences: Sequences
+) -> Tally:
     """Each chain with no correct pair, named by how it lies to the right ones around it."""
     chains = chained(lines.predicted)
     is_right = np.zeros(len(chains.pairs), np.bool_)
@@ -127,8 +127,7 @@ def _false_events(lines: PairLines, sequences: Sequences) -> Tally:
         earlier = np.maximum(chains.firsts[is_right].searchsorted(firsts) - 1, 0)
         beside = chains.seconds[is_right][earlier]
     signs = [
-        contains(union(lines.correct.first_spans), middles)
-        | contains(union(lines.correct.second_spans), other_middles),
+        contains(aligned[0], middles) | contains(aligned[1], other_middles),
         sequences.at(beside) != sequences.at(seconds),
         (beside > 0) != (seconds > 0),
     ]

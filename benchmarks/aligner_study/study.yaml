@@ -1,24 +1,25 @@
-# What does sequence context do to aligners' accuracy? See docs/benchmarking-aligners.md.
+# Which layer of realism changes genome aligners' scores? See docs/aligner-study.md.
 
-tree: tree.nwk
-root: ../../examples/chr22.fa.gz
-window: 1000
+tree: "(a:0.5,b:0.5);"
+scales: [0.012, 0.06, 0.19] # human to chimpanzee, human to baboon, and mouse to rat
+root: ../../build/data/usr/share/doc/smalt/test/data/hs37chrXtrunc.fa.gz
+window: 1000000
 unmask: true
 seed: 1
+replicates: 4
 
 models:
+  - {name: structure, model: evolstm, structure: primate}
   - evolstm
   - {model: gtr, match-indels: evolstm}
   - {model: jc69, match-indels: evolstm}
-scales: [0.25, 0.5, 1]
-replicates: 40
 
 aligners:
-  - {name: prank, replicates: 10}
-  - {name: muscle, replicates: 10}
-  - {name: clustalo, replicates: 10}
-  - mafft
-  - kalign
   - lastz
   - last
   - minimap2
+  - minimap2-asm5
+  - minimap2-asm20
+  - nucmer
+  - nucmer-1to1
+  - progressivemauve

@@ -6,7 +6,7 @@ import numpy as np
 
 from tree_sim.accelerate import kernel
 from tree_sim.arrays import Flags, Ints
-from tree_sim.intervals import Intervals, clip, depth_profile, union
+from tree_sim.intervals import Intervals, clip, depth_profile, meets, union
 
 from .keys import Keys
 
@@ -38,6 +38,10 @@ class Diagonals:
     def swapped(self) -> "Diagonals":
         seconds = np.where(self.seconds > 0, self.firsts, 1 - self.firsts - self.lengths)
         return Diagonals(self.second_spans.starts, seconds, self.lengths)
+
+    def in_order(self) -> "Diagonals":
+        """Of first bases. Searches and sorts along either genome are then much quicker."""
+        return self[np.argsort(self.firsts, kind="stable")]
 
     def cut(self, index: Ints, firsts: Intervals) -> "Diagonals":
         """From each indexed line, the part that has those first bases."""
@@ -101,7 +105,9 @@ def _made_upright(lines: Diagonals, upright: Diagonals) -> Diagonals:
     inverted = lines[lines.seconds < 0]
     # Along an inverted line the sum of the two bases is constant, and along an upright one it
     # rises by two. So few lines hold both the sum and the first base that they can be listed.
-    near = upright[np.unique(clip(upright.first_spans, union(inverted.first_spans))[0])]
+    if not len(inverted.lengths):
+        return lines
+    near = upright[meets(union(inverted.first_spans), upright.first_spans)]
     sums, order = inverted.firsts - inverted.seconds, np.argsort(inverted.firsts - inverted.seconds)
     found = _crossings(
         near.firsts, near.seconds, near.lengths, sums[order], *inverted[order].first_spans

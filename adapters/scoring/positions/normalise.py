@@ -12,6 +12,7 @@ from .sequences import AMBIGUOUS, MOST_BASES, UNSEEN, Sequences, code_at
 
 def normalised(lines: Diagonals, sequences: Sequences) -> Diagonals:
     """Merged lines, after all placements of a gap within a repeat have become the leftmost."""
+    lines = lines.in_order()
     first_starts, first_stops = sequences.strand_bounds(lines.firsts)
     second_starts, second_stops = sequences.strand_bounds(lines.seconds)
     # A gap at the very end has no line after it to grow leftwards, so give it an empty one.
@@ -44,7 +45,7 @@ def _line_before(
         return starts, starts
     reach = max(np.abs(each).max() for each in (other_starts, other_ends))
     pairs = Keys(2 * reach, ends, starts)
-    order = np.argsort(keys := pairs.of(ends, other_ends + reach))
+    order = np.argsort(keys := pairs.of(ends, other_ends + reach), kind="stable")
     before = order[np.searchsorted(keys[order], pairs.of(starts, other_starts + reach)) - 1]
     gaps = other_starts - other_ends[before]
     found = (ends[before] == starts) & (gaps > 0) & (other_ends[before] > lowest)

@@ -23,7 +23,7 @@ def off_target(wrong: Diagonals, true: Diagonals, sequences: Sequences) -> Ints:
     owners = sequences.at(wrong.firsts)
     own = np.unique(owners[owners == sequences.at(wrong.seconds)])
     starts = np.array(sequences.starts)[own]
-    true = joined(true, Diagonals(starts, starts, np.array(sequences.sizes)[own]))
+    true = joined(true, Diagonals(starts, starts, np.array(sequences.sizes)[own])).in_order()
     spans = _first_spans(true, sequences)
     reached = Intervals(spans.starts - REACH, spans.stops + REACH)
     true_owners, counts = sequences.at(true.firsts), wrong.lengths.copy()
