@@ -17,7 +17,6 @@ from tree_sim.models.interface import MutationModel
 from tree_sim.roots import Contig
 from tree_sim.streams import stream_key
 
-from ..scoring.positions.sequences import MOST_BASES
 from ..simulating.inputs import Inputs, plan, read_inputs, with_root
 from ..simulating.limits import check_lengths
 from ..simulating.models import model_facts, plain_value, resolve_model
@@ -29,6 +28,7 @@ from .config import Config, ModelEntry
 from .datasets import Case
 from .matching import INDEL_OPTIONS
 
+MOST_BASES = 2_000_000_000  # the genomes and the truth travel to the workers in memory
 _MOST_UNKNOWN = 0.1
 # These are known by their checksums, or only extend a benchmark.
 _NOT_IN_KEY = {"tree", "root", "length", "model", "model-options", "annotations", "regional-rates"}

@@ -19,7 +19,8 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 import evolstm_adapters as evolstm
-from evolstm_adapters.benchmarking.aligners import PRESETS
+from evolstm_adapters.benchmarking.aligners import Aligner
+from evolstm_adapters.benchmarking.config import read_benchmark
 from evolstm_adapters.scoring.positions.diagonals import Diagonals, compare
 from evolstm_adapters.scoring.prediction import Prediction
 from evolstm_adapters.scoring.projections import Projections
@@ -29,7 +30,7 @@ from tree_sim.intervals import members, union
 sys.path.insert(0, str(Path(__file__).parents[1] / "accuracy"))
 from real_pairs import capitals, species_figures
 
-ALIGNERS = ["lastz", "last", "minimap2", "minimap2-asm20", "nucmer-1to1", "progressivemauve"]
+ALIGNERS = read_benchmark(Path(__file__).with_name("study.yaml"), {"out": "unused"}).aligners
 ARMS = {
     "structure": {"model": "evolstm", "structure": "primate"},
     "evolstm": {"model": "evolstm"},
@@ -52,10 +53,10 @@ def simulated(root: Path, wanted: float, arm: dict[str, str], out: Path) -> list
     return at(wanted * wanted / distance(at(wanted)))
 
 
-def aligned(name: str, folder: Path) -> Path:
-    (own := folder / name).mkdir()
+def aligned(aligner: Aligner, folder: Path) -> Path:
+    (own := folder / aligner.name).mkdir()
     paths = {"target": "../a.fa", "query": "../b.fa", "output": "alignment"}
-    commands, result = PRESETS[name].filled(paths, ["../a.fa", "../b.fa"])
+    commands, result = aligner.filled(paths, ["../a.fa", "../b.fa"])
     for command in commands:
         with (own / "stdout").open("wb") as out:
             subprocess.run(command, cwd=own, stdout=out, stderr=subprocess.DEVNULL, check=True)
@@ -76,17 +77,17 @@ def figures(pair: list[Path]) -> dict[str, dict[str, float]]:
         apart, lines = read_truth(folder / "apart.maf"), dict[str, Diagonals]()
         for aligner in ALIGNERS:
             runs = Prediction([aligned(aligner, folder)], apart).runs
-            lines[aligner] = next(Projections(replace(apart, runs=runs), runs, {(0, 1)}).batches())[
-                0
-            ]
+            lines[aligner.name] = next(
+                Projections(replace(apart, runs=runs), runs, {(0, 1)}).batches()
+            )[0]
     known = sum(len(x) - x.count("N") for x in contigs.values())
     coverage, agreement = {}, {}
-    for aligner, own in lines.items():
+    for name, own in lines.items():
         letters = apart.sequences.codes_at(members(union(own.second_spans))[1])
-        coverage[aligner] = np.count_nonzero(letters < 5) / known
+        coverage[name] = np.count_nonzero(letters < 5) / known
     for one, other in combinations(lines, 2):
         first, second, both = (int(x.lengths.sum()) for x in compare(lines[one], lines[other]))
-        agreement[f"{one} {other}"] = 2 * both / (first + second)
+        agreement[f"{one} {other}"] = 2 * both / max(first + second, 1)
     return {"coverage": coverage, "agreement": agreement}
 
 

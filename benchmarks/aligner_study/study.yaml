@@ -15,7 +15,9 @@ models:
   - {model: jc69, match-indels: evolstm}
 
 aligners:
-  - lastz
+  # With its defaults, LASTZ spends over five minutes on the repeats of one unmasked window.
+  - name: lastz-chain
+    command: lastz {target}[multiple] {query} --format=maf --ambiguous=iupac,100 --chain --notransition --step=20
   - last
   - minimap2
   - minimap2-asm5

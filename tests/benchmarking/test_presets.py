@@ -1,6 +1,7 @@
 """Each preset against the real program, on odd names and a root with ambiguity letters."""
 
 import os
+import re
 import shutil
 
 import pytest
@@ -8,13 +9,11 @@ import pytest
 from evolstm_adapters import benchmark
 from evolstm_adapters.benchmarking.aligners import PRESETS
 
-REQUIRED_IN_CI = ("mafft", "minimap2", "lastz")
-
 
 @pytest.mark.parametrize("name", PRESETS)
 def test_preset(space, no_figures, name):
-    required = name in REQUIRED_IN_CI and os.environ.get("CI")
-    if not (required or shutil.which(PRESETS[name].commands[0][0])):
+
+    if not (os.environ.get("CI") or shutil.which(PRESETS[name].commands[0][0])):
         pytest.skip(f"{name} is not installed")
     tree = "(('Homo sapiens, a very long name':0.02,'-b|c':0.02):0.01,'$(c)':0.03);"
     root = space.folder / "root.fa"
@@ -23,4 +22,5 @@ def test_preset(space, no_figures, name):
     (run,) = benchmark(config)
     assert (run.status, run.message) == ("ok", "")
     assert run.true_pairs > 3400 and run.f1 > 0.95
+    assert re.search(r"\d", run.version) and len(run.version) < 60
     assert run.cpu_seconds > 0 and run.peak_memory_mb > 1
