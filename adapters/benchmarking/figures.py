@@ -4,10 +4,11 @@ from collections.abc import Iterable, Sequence
 from itertools import cycle
 from textwrap import fill
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
+from matplotlib.ticker import FixedLocator, LogLocator, NullFormatter, StrMethodFormatter
 
 from ..reports.page import COLOURS, plain_label
 from .summary import Estimate, grouped, mean_of, paired_difference
@@ -15,6 +16,8 @@ from .table import Run
 
 _MARKERS = "os^DvPX"
 _MOST_COLUMNS = 4
+_SHARE_TICKS = (0, 0.5, 0.8, 0.9, 0.95, 0.98, 0.99, 0.995, 1)
+_PAST_ONE = 1.005
 _LABEL_WIDTH, _LETTERS_AN_INCH = 50, 10
 _AXIS_TITLES = {
     "divergence": "Mean distance between tips (expected substitutions per site)",
@@ -39,7 +42,16 @@ def accuracy_figure(runs: Sequence[Run], panels: str, lines: str, x: str, y: str
     for axes, group in zip(every, groups.values(), strict=True):
         for name, line in grouped(group, lines).items():
             by_scale = [cell for _, cell in sorted(grouped(line, "scale").items())]
-            _draw(axes, ((mean_of(cell, x), mean_of(cell, y)) for cell in by_scale), styles[name])
+            _draw(
+                axes,
+                ((mean_of(cell, x), mean_of(cell, y)) for cell in by_scale),
+                styles[name],
+                (0, 1),
+            )
+        if panels == "model" and min(getattr(run, y) or 0 for run in runs) < _SHARE_TICKS[3]:
+            _stretch_towards_one(axes, "y")
+        if x.endswith("recall") and min(getattr(run, x) or 0 for run in runs) < _SHARE_TICKS[3]:
+            _stretch_towards_one(axes, "x")
         if x == "cpu_seconds":
             axes.set_xscale("log")
             axes.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
@@ -65,9 +77,21 @@ def difference_figure(runs: Sequence[Run], y: str = "f1") -> Figure:
                 for (model, scale), cell in sorted(cells.items())
                 if model == name and (first, scale) in cells
             )
-            _draw(axes, points, style)
+            _draw(axes, points, style, (-1, 1))
     _add_legend(figure, {f"{first} − {name}": style for name, style in styles.items()})
     return figure
+
+
+def _stretch_towards_one(axes: Axes, side: str) -> None:
+    """Or one aligner that fails would leave all the others on one line."""
+    functions = (
+        (lambda share: -np.log(np.maximum(_PAST_ONE - share, 1e-3))),
+        (lambda x: _PAST_ONE - np.exp(-x)),
+    )
+    getattr(axes, f"set_{side}scale")("function", functions=functions)
+    axis = getattr(axes, f"{side}axis")
+    axis.set_major_locator(FixedLocator(_SHARE_TICKS[:: 1 + (side == "x")]))
+    axis.set_major_formatter(StrMethodFormatter("{x:g}"))
 
 
 def _styles(runs: Sequence[Run], field: str) -> dict[str, Style]:
@@ -80,7 +104,7 @@ def _panels(
 ) -> tuple[Figure, list[Axes]]:
     rows = -(-len(titles) // _MOST_COLUMNS)
     columns = -(-len(titles) // rows)
-    size = (11 if columns > 1 else 6, 1 + rows * (2.3 if columns == _MOST_COLUMNS else 2.9))
+    size = (11 if columns > 1 else 8, 1 + (2.4 * rows if rows > 1 else 3.4))
     figure = Figure(figsize=size, layout="constrained")
     title_width = int(size[0] / columns * _LETTERS_AN_INCH) - 4
     every: list[Axes] = []
@@ -100,9 +124,10 @@ def _panels(
     return figure, every
 
 
-def _draw(axes: Axes, points: Points, style: Style) -> None:
+def _draw(axes: Axes, points: Points, style: Style, bounds: tuple[int, int]) -> None:
     if known := [(x.mean, y.mean, y.margin or 0) for x, y in points if x and y]:
-        xs, ys, margins = zip(*known, strict=True)
+        xs, ys, margins = np.transpose(known)
+        margins = np.abs(np.clip([ys - margins, ys + margins], *bounds) - ys)
         colour, marker = style["color"], style["marker"]
         axes.errorbar(
             xs, ys, margins, color=colour, marker=marker, markersize=4, capsize=2.5, lw=1.2

@@ -40,7 +40,7 @@ def test_every_combination_gets_a_row_and_users_names_stay_text(space):
     page = (space.out / "report.html").read_text()
     assert "<b>" not in page and "<i>" not in page and "&lt;b&gt;$x^$" in page
     distant = any(run.off_target_pairs for run in runs)
-    assert re.findall(r'(?:src|href)="(.{14})', page) == ["data:image/png"] * (5 + distant)
+    assert re.findall(r'(?:src|href)="(.{14})', page) == ["data:image/svg"] * (8 + distant)
 
 
 def test_rows_agree_with_the_kept_files(space, no_figures):
@@ -201,7 +201,7 @@ def test_differences_are_paired_by_replicate():
         ({"aligners": [{"name": "x", "command": "x '{input}"}]}, "no closing quotation"),
         ({"models": ["jc96"]}, "unknown model"),
         ({"models": [{"model": "gtr", "match-indels": "gtr"}]}, "not a listed model"),
-        ({"scale": 2}, r"line \d+: unknown key 'scale'; did you mean 'scales'"),
+        ({"aligner": 2}, r"line \d+: unknown key 'aligner'; did you mean 'aligners'"),
         ({"scales": [1, 0]}, "above 0"),
         ({"scales": [1, 100]}, "substitutions per site"),
         ({"root": "root.fa"}, "either `root`"),
@@ -224,4 +224,5 @@ def test_bad_settings_are_refused_before_any_work(space, settings, message):
 )
 def test_the_shipped_configs_are_valid(name):
     config = read_benchmark(Path(__file__).parents[2] / name, {"out": "unused"})
-    assert config.shared.root.is_file() and config.shared.tree.is_file()
+    assert len(config.aligners) > 4 and len(config.models) > 1
+    assert "study" in name or (config.shared.root.is_file() and config.shared.tree.is_file())

@@ -19,6 +19,9 @@ def test_preset(space, no_figures, name):
     root = space.folder / "root.fa"
     root.write_text(root.read_text().replace("GATC", "GRYN").replace("TTAA", "KMSW"))
     config = space.config(aligners=[name], replicates=1, tree=tree, root="root.fa", length=None)
+    config.write_text(
+        config.read_text() + "scale: 0.1\n" * name.endswith("asm5")
+    )  # it wants under 1%
     (run,) = benchmark(config)
     assert (run.status, run.message) == ("ok", "")
     assert run.true_pairs > 3400 and run.f1 > 0.95

@@ -147,7 +147,7 @@ def test_an_xmfa_row_may_run_from_one_contig_into_the_next(tmp_path, strand):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("chain 1 a 8 + 0 8 b 8 + 0 8 1\n3 1 0\n4\n", "line 1: the alignment's steps do not span"),
+        ("chain 1 a 8 + 0 8 b 8 + 0 8 1\n3 1 0\n4\n", "line 1: the alignment does not span"),
         (
             "chain 1 a 8 + 0 8 b 8 + 0 8 1\n8\nchain 1 a 8 + 0 8 b 8 + 0 8\n3 1\n",
             "line 3: a chain's lines",

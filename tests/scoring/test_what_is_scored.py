@@ -186,7 +186,7 @@ def test_the_table_is_opt_in_above_100_rows(write):
 
 
 def test_a_truth_past_the_limit_is_refused(write):
-    path = write("t.maf", "a\ns a.1 0 1 + 9000000000 A\ns b.1 0 1 + 1 A\n")
+    path = write("t.maf", "a\ns a.1 0 1 + 90000000000 A\ns b.1 0 1 + 1 A\n")
     with pytest.raises(InputError, match="line 2: scoring is limited"):
         score(path, path)
 

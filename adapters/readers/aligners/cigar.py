@@ -52,7 +52,7 @@ class Cigar:
         """The two rows with their stretches, once these cover the `spans` that the file states."""
         walks = self.walk(b"M=XDN"), self.walk(b"M=XI")
         if (walks[0][1], walks[1][1]) != spans:
-            raise ValueError("the alignment's steps do not span the stated starts and ends")
+            raise ValueError("the alignment does not span the stated starts and ends")
         for row, span in zip((target, query), spans, strict=True):
             if row.start < 0 or row.start + span > (row.size or 0):
                 raise ValueError("the alignment ends past the end of a sequence")

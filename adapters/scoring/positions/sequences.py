@@ -10,6 +10,7 @@ from tree_sim.arrays import Bytes, Flags, Ints
 # A position must fit one 64-bit key beside the number of its sequence.
 MOST_BASES = 2**36
 UNSEEN, AMBIGUOUS, NOT_A_LETTER = 0, 5, 6
+_PAGES = 2**20
 
 
 def _letter_codes() -> Bytes:
@@ -49,7 +50,9 @@ class Sequences:
         self.sizes: list[int] = []
         self.starts: list[int] = []
         self._bounds: Ints = np.ones(1, np.int64)
-        self.end, self._codes = 1, bytearray(1)
+        self.end = 1
+        #: The letters, two to a byte; UNSEEN where the truth shows none.
+        self.codes: Bytes = np.zeros(1, np.uint8)
 
     def add(self, name: str, size: int) -> int:
         if self.end + size > MOST_BASES:
@@ -59,13 +62,15 @@ class Sequences:
         self.sizes.append(size)
         self.starts.append(self.end)
         self.end += size + 1
-        self._codes.extend(bytes(self.end // 2 + 1 - len(self._codes)))
+        if self.end // 2 >= len(self.codes):
+            old, self.codes = (
+                self.codes,
+                np.zeros(max(self.end // 2 + 1, 2 * len(self.codes)), np.uint8),
+            )
+            for start in range(0, len(old), _PAGES):  # zeros take no memory until they are written
+                if (part := old[start : start + _PAGES]).any():
+                    self.codes[start : start + len(part)] = part
         return self.index[name]
-
-    @property
-    def codes(self) -> Bytes:
-        """The letters, two to a byte; UNSEEN where the truth shows none."""
-        return np.frombuffer(self._codes, np.uint8)
 
     def codes_at(self, positions: Ints) -> Bytes:
         return np.asarray(
