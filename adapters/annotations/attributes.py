@@ -11,7 +11,8 @@ _LOCATION = re.compile(r"pos:(complement\()?(.*?)(?(1)\))(?=(?:,|%2[Cc])aa:)")
 _RANGE = re.compile(r'\b(start|end|rpt_unit)(_range[= ]"?)(\d+|\.)(,|\.\.)(\d+|\.)')
 _OTHER_END = {"start": "end", "end": "start"}
 _NAMING = re.compile(
-    r'((?:^|;)\s*(?:ID|Parent|Derives_from|(?:gene|transcript|exon)_id)[= ]+"?)([^";]+)'
+    r"((?:^|;)\s*(?:(?:ID|Parent|Derives_from|(?:gene|transcript|exon)_id)[= ]|name )"
+    r'[= ]*"?)([^";]+)'
 )
 GENE_INDEX = re.compile(r'((?:^|;)\s*gene_index[= ]+"?)(\d+)')
 

@@ -9,7 +9,7 @@ from .probs import has_probs
 
 _CDS, _START, _STOP = "cds", "start_codon", "stop_codon"
 _ACCESSIONS = {"so:0000316": _CDS, "so:0000318": _START, "so:0000319": _STOP}
-_OWNERS = ("transcript_id", "parent", "gene_index", "gene_id")
+_OWNERS = ("parent", "transcript_id", "gene_index", "gene_id")
 
 
 class Part(NamedTuple):
@@ -33,6 +33,8 @@ def owners(record: GffRecord) -> list[str]:
     """The transcripts that an exon or a CDS is part of, if it says."""
     for key in _OWNERS:
         if text := record.attribute(key):
+            if text.startswith("unknown_transcript"):  # NCBI's GTF gives that to every gene
+                return [f"{record.attribute('gene_id')}.{text}"]
             return [name.strip() for name in text.split(",")] if key == "parent" else [text]
     # In GFF2, as JGI writes it. A Name in GFF3 need not be unique.
     return [name] if "=" not in record.attributes and (name := record.attribute("name")) else []

@@ -101,7 +101,9 @@ def _protein(gene: Gene, codons: Bytes) -> Bytes:
     protein = translate(codons, gene.code.amino_acids)
     if not gene.transcript.phase and codons[:3].tobytes().upper() in gene.code.starts:
         protein[0] = _METHIONINE
-    return protein[: len(protein) - gene.has_stop]
+    return protein[
+        : len(protein) - (gene.has_stop and codons[-3:].tobytes().upper() in gene.code.stops)
+    ]
 
 
 class _Aligner:

@@ -22,9 +22,9 @@ from .transcripts import Ancestry, Group, groups_of
 INTACT, PARTIAL, BROKEN, PSEUDO = "intact", "partial", "broken", "pseudo"
 
 _NOTES = {
-    PARTIAL: "lack a start or a stop codon",
-    BROKEN: "have a stop codon inside",
-    PSEUDO: "are marked as pseudogenes, and keep only their frame",
+    PARTIAL: "with no start or no stop codon",
+    BROKEN: "with a stop codon inside",
+    PSEUDO: "marked as pseudogenes, which keep only their frame",
 }
 
 Value = TypeVar("Value")
@@ -88,8 +88,9 @@ def read_genes(
         if names[condition]
     ]:
         _log.warning(
-            "Of the root's %s coding sequences, %s. Each keeps what it has. If that is too many, "
-            "set the genetic code, by transl_table or --genetic-code.",
+            "Of the root's %s coding sequences, there are %s. Each keeps what it has. If "
+            "that is too many, check the annotation and the genetic code (transl_table, or "
+            "--genetic-code).",
             f"{len(genes):,}",
             "; ".join(notes),
         )
@@ -106,7 +107,12 @@ class _Reader:
 
     def genes(self) -> Iterator[Gene]:
         for group in groups_of(self._features):
-            gene = self._gene(group)
+            gene = self._gene(group, group.contig in self._features.circles)
+            if gene.condition != INTACT and gene.transcript.exons[-1][1] > max(
+                r.stop for r in group.coding
+            ):
+                straight = self._gene(group)  # its widest gap may be an intron after all
+                gene = straight if straight.condition == INTACT else gene
             if gene.condition == BROKEN and len(group.coding) > 1:  # perhaps an operon
                 apart = [self._gene(each) for each in group.apart([r] for r in group.coding)]
                 if all(each.condition == INTACT for each in apart):
@@ -114,9 +120,8 @@ class _Reader:
                     continue
             yield gene
 
-    def _gene(self, group: Group) -> Gene:
+    def _gene(self, group: Group, is_circle: bool = False) -> Gene:
         settings, letters = self._settings, self._contigs[group.contig].letters
-        is_circle = group.contig in self._features.circles
         transcript = group.transcript(len(letters) if is_circle else None)
         code = self._given(group, "transl_table", _table) or self._usual_code()
         found = Condition.of(transcript, code, letters)

@@ -52,9 +52,15 @@ class Group(NamedTuple):
 
 def groups_of(features: Features) -> Iterator[Group]:
     found: dict[tuple[int, bool, object], Group] = {}
+    # TAIR lists a CDS's protein among its parents.
+    proteins = {
+        r.attribute("id") for r in features.gff_records if r.kind in ("protein", "polypeptide")
+    }
     for record, contig in zip(features.gff_records, features.contigs.tolist(), strict=False):
         if (codes := is_coding(record)) or record.kind.lower().endswith(("exon", "utr")):
-            for name in owners(record) or [record.attribute("id") or ""]:
+            for name in [each for each in owners(record) if each not in proteins] or [
+                record.attribute("id") or ""
+            ]:
                 key = contig, record.strand == "-", name or record.line
                 group = found.get(key) or found.setdefault(key, Group(contig, name, [], []))
                 (group.coding if codes else group.exons).append(record)
@@ -65,6 +71,8 @@ def groups_of(features: Features) -> Iterator[Group]:
 
 def _by_id(group: Group) -> list[Group]:
     """An ID may name a part, or a whole CDS, of which one parent may then have several."""
+    if "trans-splicing" in group.coding[0].attributes:  # its parts may lie in any order
+        return group.apart([record] for record in group.coding)
     spans = sorted({each[3:5] for each in group.coding if not is_stop_codon(each)})
     by_id = defaultdict(list)
     for record in group.coding:

@@ -68,7 +68,7 @@ def benchmark(
         commands = {a.name: "; ".join(map(shlex.join, a.commands)) for a in chosen.aligners}
         shared = {**plan.description, "reference": plan.reference, "timeout": chosen.timeout}
         write_tables(runs, stage)
-        write_report(runs, shared, commands, stage)
+        write_report(runs, shared | {"models": plan.differences}, commands, stage)
         record = {**shared, "aligners": commands, "models": plan.model_descriptions}
         record["versions"] = {run.aligner: run.version for run in runs}
         write_record(stage, record, record=_RECORD)
@@ -92,7 +92,7 @@ def _open_journal(out: Path, stage: Path, tasks: list[_Task], overwrite: bool) -
     elif lost := journal.runs.keys() - {task.key for task in tasks}:
         raise InputError(
             f"{out}: holds {len(lost):,} runs that these settings do not give; "
-            "choose another folder, or pass --overwrite to start afresh"
+            "keep all that gave them, choose another folder, or pass --overwrite to start afresh"
         )
     return journal
 
@@ -114,11 +114,13 @@ def _check_versions(journal: Journal, config: Config, executor: Executor) -> Non
 def _is_settled(run: Run | None, config: Config) -> bool:
     """A failure is tried again, unless it would only use up the same time again.
 
-    So is a run by an unknown version of its aligner.
+    So is a run by an unknown version of its aligner, or one whose files are now to be kept.
     """
     if run is not None and run.status == "timeout":
         return (run.wall_seconds or 0) >= config.timeout
-    return run is not None and run.status == "ok" and bool(run.programs)
+    return bool(
+        run and run.status == "ok" and run.programs and (run.files or not config.keep_files)
+    )
 
 
 def _run_tasks(

@@ -53,10 +53,7 @@ class Config:
     keep_files: bool = False
 
     def settings_of(self, entry: ModelEntry) -> Settings:
-        """The shared `model-options` are those of the shared `model`."""
-        is_other = entry.settings.get("model", self.shared.model) != self.shared.model
-        own: dict[str, Any] = {"model_options": {}} if is_other else {}
-        return replace(self.shared, **own | {**entry.settings})
+        return replace(self.shared, **entry.settings)
 
 
 def read_benchmark(path: Path | None, overrides: Mapping[str, object]) -> Config:
@@ -78,8 +75,11 @@ def read_benchmark(path: Path | None, overrides: Mapping[str, object]) -> Config
         given = parse_values(overrides, parsers, Path())
     except InputError as error:
         raise UsageError(str(error)) from None
-    replaced = {"root", "length"} if given.keys() & {"root", "length"} else set()
+    either = {"root", "length"}, {"model", "models"}
+    replaced = {key for keys in either if given.keys() & keys for key in keys}
     values = {key: value for key, value in values.items() if key not in replaced} | given
+    if "model" in values and "models" in values:
+        raise UsageError("give `model` or `models`, not both")
     if "out" not in values:
         raise UsageError("no output folder was given: pass --out")
     shared = {key: values.pop(key) for key in shared_names & values.keys()}

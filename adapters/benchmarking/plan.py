@@ -33,6 +33,7 @@ _MOST_UNKNOWN = 0.1
 # These are known by their checksums, or only extend a benchmark.
 _NOT_IN_KEY = {"tree", "root", "length", "model", "model-options", "annotations", "regional-rates"}
 _NOT_IN_KEY |= {"replicates", "first-replicate", "allow-long-branches"}
+_SHOWN_APART = {"tree", "root", "length", "seed", "scale", "replicates", "format"}
 
 
 class _Arm(NamedTuple):
@@ -115,6 +116,16 @@ class Plan:
                 "has-regional-rates": inputs.variation.regional != (),
             }
         return described
+
+    @property
+    def differences(self) -> dict[str, str]:
+        """For each model, the settings that are not `simulate`'s defaults."""
+        usual, texts = Settings().recorded(), {}
+        for name, arm in self._arms.items():
+            recorded = arm.settings.recorded().items()
+            own = {key: x for key, x in recorded if x != usual[key] and key not in _SHOWN_APART}
+            texts[name] = json.dumps(own, default=plain_value, ensure_ascii=False)
+        return texts
 
     def cases(self) -> Iterator[Case]:
         config = self._config

@@ -1,6 +1,7 @@
 """Score one run of an aligner, into the cells of the tables."""
 
 from collections.abc import Sequence
+from itertools import combinations
 from pathlib import Path
 from typing import Any
 
@@ -33,7 +34,9 @@ def scores_of(
     for file in prediction.files:
         if file.is_empty and pairs is None:  # a pairwise aligner may have nothing to report
             raise InputError(f"{file.path}: the file holds no alignment")
-    scope = [pair for pair in pairs or () if {*pair} <= {*tips}]
+    # All aligners are held to the same pairs, and so none to the paralogs within a genome.
+    given = pairs or (combinations(tips, 2) if truth.beside("copies.tsv") else ())
+    scope = [pair for pair in given if {*pair} <= {*tips}]
     score = Comparison(truth, prediction, tips, scope or None).measure()
     by_pair = [
         {"genome": one, "other_genome": other, **_measures(own)}

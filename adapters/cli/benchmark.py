@@ -58,8 +58,6 @@ def benchmark(
     listed = {"aligners": ",".join(aligners or ()), "scales": ",".join(scales or ())}
     settings |= {key: text.split(",") if text else None for key, text in listed.items()}
     settings["models"] = models or None
-    if settings["model_options"] and len(models or ()) == 1:
-        settings["model"] = settings.pop("models")[0]
     with reporting_misuse(context), progress_bar("Aligning", "Drawing the report") as progress:
         runs = api.benchmark(config, progress=progress, **settings)
     failed = [run for run in runs if run.status != "ok"]

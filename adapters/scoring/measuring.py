@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import asdict
 from math import comb
 
+from tree_sim.errors import InputError
 from tree_sim.intervals import Intervals
 
 from .breakpoints import scores_of
@@ -71,6 +72,9 @@ class Comparison:
         else:
             labels = truth.genome_of_sequence
             tables = self.projections().tables(labels, subsets, in_full, copies, events)
+
+        if copies and any(a == b and n.true_pairs for (a, b), n in tables.orthologs[ALL].items()):
+            raise InputError(f"{truth.beside('copies.tsv')}: it lacks copies that {truth.path} has")
 
         def views(name: str) -> Views:
             orthologs = total(tables.orthologs[name].values()) if copies else None

@@ -35,6 +35,8 @@ def named_files(
         name, equals, rest = str(path).partition("=")
         if not equals or path.exists() or "/" in name:
             found.append(("", path))
+        elif not rest:
+            raise InputError(f"regions: {str(path)!r} needs a file after the =")
         elif _NAME.fullmatch(name):
             found.append((name, Path(rest).expanduser()))
         else:

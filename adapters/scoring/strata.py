@@ -35,12 +35,14 @@ def strata_of(truth: Truth, named: Mapping[str, Intervals]) -> dict[str, Subset]
 
 
 def duplicated_bases(truth: Truth) -> Intervals:
-    """Those of the columns that have two bases of one genome."""
+    """Those of the columns that have two bases of one genome, or one that has another column."""
     owners, columns = truth.genomes_at(truth.runs.positions), [Intervals.of(())]
     order = np.argsort(owners, kind="stable")
     for own in np.split(order, 1 + np.flatnonzero(np.diff(owners[order]))):
         stretches, depths = depth_profile(truth.runs[own].column_spans)
         columns.append(Intervals(*(ends[depths > 1] for ends in stretches)))
+    stretches, depths = depth_profile(truth.runs.base_spans)
+    columns.append(truth.runs.within(Intervals(*(x[depths > 1] for x in stretches))).column_spans)
     return union(truth.runs.in_columns(union(*columns)).base_spans)
 
 
@@ -68,3 +70,7 @@ def _annotation_files(truth: Truth) -> Iterator[tuple[str, Path]]:
     for genome, stem in zip(truth.genomes, safe_names(truth.genomes, for_paths=True), strict=True):
         found = (truth.beside(pattern.format(stem)) for pattern in patterns)
         yield from ((genome, path) for path in found if path)
+    # The folder of an Evolver step has the child's, and a MAF named after the parent.
+    children = set(truth.genomes) - {truth.path.name.partition(".")[0]}
+    for path in map(truth.beside, ("annots.gff", "elements.gff3")) if len(children) == 1 else ():
+        yield from ((child, path) for child in children if path)

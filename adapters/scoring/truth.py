@@ -79,7 +79,10 @@ class Truth:
     def _run_folder(self) -> Path:
         """In Evolver's layout, a MAF lies in a node's folder."""
         above = self.path.absolute().parent.parent
-        return above if (above / "simulationInfo.xml").is_file() else self.path.parent
+        is_node = (above / "simulationInfo.xml").is_file() and not self.path.with_name(
+            "run.yaml"
+        ).exists()
+        return above if is_node else self.path.parent
 
     def genomes_at(self, positions: Ints) -> Ints:
         return self.genome_of_sequence[self.sequences.at(positions)]

@@ -83,7 +83,7 @@ def write_result(
     result: Result, destination: Destination, inputs: Inputs, formats: Sequence[str]
 ) -> Counter[str]:
     write_formats(result, destination, formats)
-    if "genes" in formats:
+    if "genes" in formats and inputs.genes:
         write_genes(result, inputs.genes, destination)
     return write_annotations(result, inputs.annotations, destination)
 

@@ -6,7 +6,7 @@ root: ../../build/data/usr/share/doc/smalt/test/data/hs37chrXtrunc.fa.gz
 window: 1000000
 unmask: true
 seed: 1
-replicates: 4
+replicates: 3
 
 models:
   - {name: structure, model: evolstm, structure: primate}

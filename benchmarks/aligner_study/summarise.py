@@ -1,75 +1,92 @@
-"""Draw the aligner study's plots and print its tables as Markdown.
+"""Draw the aligner study's figure, and write its tables into docs/aligner-study.md.
 
-Usage: python benchmarks/aligner_study/summarise.py RESULTS_FOLDER [PLOT_FOLDER]
+Usage: python benchmarks/aligner_study/summarise.py RESULTS_FOLDER
 """
 
+import json
+import re
 import sys
+from itertools import pairwise, product
 from pathlib import Path
 
-from evolstm_adapters.benchmarking.figures import accuracy_figure, difference_figure
-from evolstm_adapters.benchmarking.report import shown
-from evolstm_adapters.benchmarking.summary import grouped, mean_of, paired_difference
+import numpy as np
+from scipy.stats import kendalltau
+
+from evolstm_adapters.benchmarking.figures import accuracy_figure
+from evolstm_adapters.benchmarking.summary import estimate, grouped, mean_of
 from evolstm_adapters.benchmarking.table import Journal, Run
 
-MODELS = ("evolstm", "gtr", "jc69")
-EVENTS = ("substitutions", "insertions", "deletions", "inserted_bases", "deleted_bases")
+PAGE = Path(__file__).parents[2] / "docs/aligner-study.md"
+LAYERS = {"jc69": "JC69", "gtr": "GTR", "evolstm": "EvoLSTM", "structure": "with structure"}
+MEASURE = "ortholog_f1"
+
+Table = list[list[str]]
 
 
-def print_table(header: list[str], rows: list[list[str]]) -> None:
-    for row in (header, ["---"] * len(header), *rows):
-        print("|", " | ".join(row), "|")
-    print()
+def scores(runs: list[Run]) -> Table:
+    cells, scales = grouped(runs, "aligner", "scale", "model"), sorted(grouped(runs, "scale"))
+    table = [["aligner", *(f"distance {scale:g}" for scale in scales)]]
+    for aligner in grouped(runs, "aligner"):
+        means = [
+            [100 * mean_of(cells[aligner, s, m], MEASURE).mean for m in LAYERS] for s in scales
+        ]
+        table.append([aligner, *(" → ".join(f"{mean:.1f}" for mean in own) for own in means)])
+    return table
 
 
-def print_events(runs: list[Run]) -> None:
-    simulations = [cell[0] for cell in grouped(runs, "scale", "model", "replicate").values()]
-    rows = [
-        [f"{arm[0].divergence:.2f}", model, shown(mean_of(arm, "identity"), 3)]
-        + [shown(mean_of(arm, field), 1) for field in EVENTS]
-        for (_, model), arm in grouped(simulations, "scale", "model").items()
+def layers(runs: list[Run]) -> Table:
+    table = [
+        ["distance", "layer added", "mean change in F1", "least and most", "ranking's τ", "best"]
     ]
-    print_table(["distance", "model", "identity", *(e.replace("_", " ") for e in EVENTS)], rows)
+    for scale, own in sorted(grouped(runs, "scale").items()):
+        cells, names = grouped(own, "model", "aligner"), list(grouped(own, "aligner"))
+        # [aligner, replicate], in points
+        points = {
+            model: 100 * np.array([[getattr(r, MEASURE) for r in cells[model, n]] for n in names])
+            for model in LAYERS
+        }
+        for before, after in pairwise(LAYERS):
+            old, new = points[before].mean(axis=1), points[after].mean(axis=1)
+            mean, margin, _ = estimate((points[after] - points[before]).mean(axis=0))
+            row = [f"{mean:+.2f} ± {margin:.2f}", f"{min(new - old):+.1f}, {max(new - old):+.1f}"]
+            row += [f"{kendalltau(old, new).statistic:.2f}"]
+            row = [cell.replace("-", "−") for cell in row]
+            table.append([f"{scale:g}", LAYERS[after], *row, names[new.argmax()]])
+    return table
 
 
-def print_accuracy(runs: list[Run]) -> None:
-    rows = []
-    for (_, aligner), cell in grouped(runs, "scale", "aligner").items():
-        own, gtr, jc69 = (grouped(cell, "model")[model] for model in MODELS)
-        row = [f"{own[0].divergence:.2f}", aligner, f"{mean_of(own, 'f1').mean * 100:.1f}"]
-        for other, field in ((jc69, "f1"), (gtr, "f1"), (gtr, "normalised_f1")):
-            mean, margin, _ = paired_difference(own, other, field)
-            text = f"{mean * 100:+.2f} ± {margin * 100:.2f}".replace("-", "−")
-            row.append(f"**{text}**" if abs(mean) > margin else text)
-        rows.append(row)
-    header = ["distance", "aligner", "F1 (%), `evolstm`", "minus `jc69`", "minus `gtr`"]
-    print_table([*header, "minus `gtr`, gaps normalised"], rows)
+def reality(pairs: dict[str, dict[str, dict[str, dict[str, float]]]]) -> Table:
+    table = [["real pair", "measure", "real mean", *LAYERS.values()]]
+    for (name, arms), measure in product(pairs.items(), ("coverage", "agreement")):
+        real, *others = (
+            100 * np.array([*arms[arm][measure].values()]) for arm in ("real", *LAYERS)
+        )
+        errors = [np.abs(each - real).mean() for each in others]
+        cells = [f"**{x:.1f}**" if x == min(errors) else f"{x:.1f}" for x in errors]
+        table.append([name, measure, f"{real.mean():.1f}", *cells])
+    return table
 
 
-def print_rankings(runs: list[Run]) -> None:
-    """On the replicates that every aligner ran."""
-    common = min(max(run.replicate for run in own) for own in grouped(runs, "aligner").values())
-    rows = []
-    for (_, model), arm in grouped(runs, "scale", "model").items():
-        by_aligner = grouped((run for run in arm if run.replicate <= common), "aligner")
-        order = sorted(by_aligner, key=lambda name: -mean_of(by_aligner[name], "f1").mean)
-        rows.append([f"{arm[0].divergence:.2f}", model, ", ".join(order)])
-    print_table(["distance", "model", "best to worst"], rows)
-
-
-def main(results: Path, plots: Path = Path(__file__).parents[2] / "docs") -> None:
-    runs = list(Journal(results).runs.values())
+def main(results: Path) -> None:
+    runs = sorted(Journal(results).runs.values(), key=lambda run: (run.aligner, run.replicate))
     if not runs or any(run.status != "ok" for run in runs):
         sys.exit(f"{results}: the study has not run, or some aligner failed")
-    aligners = sorted(grouped(runs, "aligner").items(), key=lambda it: -mean_of(it[1], "f1").mean)
-    rank = {name: place for place, (name, _) in enumerate(aligners)}
-    runs.sort(key=lambda run: (run.scale, MODELS.index(run.model), rank[run.aligner]))
-    difference_figure(runs).savefig(plots / "aligner-study.png", dpi=120)
-    by_identity = accuracy_figure(runs, "aligner", "model", "identity")
-    by_identity.savefig(plots / "aligner-study-identity.png", dpi=120)
-    print_events(runs)
-    print_accuracy(runs)
-    print_rankings(runs)
+    runs.sort(key=lambda run: list(LAYERS).index(run.model))
+    figure = accuracy_figure(runs, "model", "aligner", "divergence", MEASURE)
+    for axes, title in zip(figure.axes, LAYERS.values(), strict=True):
+        axes.set_title(title)
+    figure.savefig(PAGE.with_suffix(".png"), dpi=110)
+    real, text = json.loads((results / "reality.json").read_text()), PAGE.read_text()
+    for name, table in {
+        "scores": scores(runs),
+        "layers": layers(runs),
+        "reality": reality(real),
+    }.items():
+        lines = [f"| {' | '.join(row)} |\n" for row in table]
+        lines.insert(1, "|---" * len(table[0]) + "|\n")
+        text = re.sub(rf"(<!-- {name} -->\n\n)(\|.*\n)*", rf"\g<1>{''.join(lines)}", text)
+    PAGE.write_text(text)
 
 
 if __name__ == "__main__":
-    main(*map(Path, sys.argv[1:]))
+    main(Path(sys.argv[1]))

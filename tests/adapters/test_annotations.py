@@ -17,6 +17,7 @@ from evolstm_adapters.readers.annotation_formats import open_annotations
 
 ROOTS = {"c0": random_dna(300, 1), "c1": random_dna(200, 2)}
 JOB = {"tree": TREE, "model": "jc69", "model_options": MANY_INDELS, "seed": 1, "scale": 2}
+JOB |= {"selection": False}  # these roots have no real genes, and would keep few indels
 
 
 def gff(contig, kind, start, stop, strand="+", phase=".", attributes="ID=x"):

@@ -22,7 +22,7 @@ STRUCTURE = {
 def genome(space):
     tool("minimap2", "--version")
     contigs = {
-        f"chr{n}": random_dna(2000, n) + open_frame(300, n) + random_dna(900, -n)
+        f"chr{n}": random_dna(2000, n) + open_frame(300, n) + random_dna(900, 10 + n)
         for n in range(1, 7)
     }
     (space.folder / "a.gff3").write_text(
@@ -144,6 +144,21 @@ def test_the_other_settings_of_simulate_apply_and_tell_benchmarks_apart(space, n
         evolstm.benchmark(
             space.config(**shared), scale=2, clade_models=[{"clade": "c", "model": "hky"}]
         )
+
+
+def test_shared_options_reach_every_model_or_are_refused(space):
+    with pytest.raises(evolstm.InputError, match="kappa"):
+        evolstm.benchmark(space.config(models=["hky", "jc69"]), model_options={"kappa": 5})
+    with pytest.raises(evolstm.InputError, match="`model` or `models`"):
+        evolstm.benchmark(space.config(model="hky"))
+
+
+def test_aligners_of_pairs_and_of_all_genomes_have_one_truth(space, genome, no_figures):
+    tool("progressiveMauve", "--version")
+    genome |= {"aligners": ["nucmer", "progressivemauve"], "structure": STRUCTURE}
+    nucmer, mauve = evolstm.benchmark(space.config(**genome, replicates=1))
+    assert nucmer.true_pairs == mauve.true_pairs > mauve.ortholog_true_pairs
+    assert min(nucmer.ortholog_f1, mauve.ortholog_f1) > 0.9
 
 
 def test_flags_alone_make_a_benchmark(space, genome, no_figures):

@@ -1,5 +1,7 @@
 """Which records make a gene, and what the annotation may say of it."""
 
+import re
+
 import pytest
 import yaml
 from Bio.Seq import translate
@@ -33,6 +35,8 @@ def column(out, name):
         GFF3.replace("Parent=m", "ID=a;Parent=m", 1).replace("\tParent=m", "\tID=b;Parent=m"),
         GFF3.replace("Parent=m", 'name "m"; proteinId 7'),
         GFF3.replace("Parent=m", "gene_index m;"),
+        GFF3.replace("=m", "=m,m-Protein") + gff("c", "protein", 20, 676, "+", "ID=m-Protein"),
+        GFF3.replace("=m", "=m;transcript_id=NM_1", 1),
         GFF3 + gff("c", "stop_codon", 673, 676, "+", "Parent=m", 0),
         cds_lines("c", [(20, 120), (170, 673)], "+", GTF_IDS)
         + gff("c", "stop_codon", 673, 676, "+", GTF_IDS, 0),
@@ -43,6 +47,51 @@ def test_every_dialect_gives_the_same_gene(tmp_path, text):
     out = run(tmp_path, ROOT, text, "b.gff")
     assert (sequence(out), column(out, "condition")) == (expected, ["intact"])
     assert expected != CDS
+
+
+def test_genes_that_share_ncbis_unknown_transcript_stay_apart(tmp_path):
+    ids = 'gene_id "{}"; transcript_id "unknown_transcript_1";'
+    text = "".join(
+        cds_lines("c", [(at, at + 603)], "+", ids.format(at))
+        + gff("c", "stop_codon", at + 603, at + 606, "+", ids.format(at))
+        for at in (0, 607)
+    )
+    assert (
+        column(run(tmp_path, {"c": f"{CDS}A{CDS}"}, text, "a.gtf"), "condition") == ["intact"] * 2
+    )
+
+
+def test_an_intron_may_be_most_of_a_circle(tmp_path):
+    dna = f"{CDS[:100]}GT{random_dna(900, 2)}AG{CDS[100:]}CC"
+    text = gff("c", "region", 0, len(dna), "+", "Is_circular=true") + cds_lines(
+        "c", [(0, 100), (1004, 1510)], "+", "ID=m"
+    )
+    assert column(run(tmp_path, {"c": dna}, text), "condition") == ["intact"]
+
+
+def test_a_gene_that_is_spliced_in_trans_stays_intact(tmp_path):
+    parts = [(520, 620, 0), (0, 506, 2)]
+    text = "".join(
+        gff("c", "CDS", a, b, "+", "ID=m;exception=trans-splicing", phase) for a, b, phase in parts
+    )
+    out = run(tmp_path, {"c": CDS[100:] + "A" * 14 + CDS[:100]}, text, tree="(a:1.5);", omega=1)
+    (dna,) = wrapped_fasta((out / "genomes/a.fa").read_text()).values()
+    lifted = (
+        line.split("\t") for line in (out / "annotations/a.gff3").read_text().splitlines()[1:]
+    )
+    cds = "".join(dna[int(row[3]) - 1 : int(row[4])] for row in lifted)
+    assert translate(cds, cds=True) != translate(CDS, cds=True)
+
+
+def test_a_copy_gets_a_name_of_its_own_in_gff2(tmp_path):
+    structure = {"duplication": {"rate": 0.01, "lengths": "geometric:700"}}
+    root = {"c": ROOT["c"] + random_dna(900, 4)}
+    root["c"] = random_dna(900, 5) + root["c"]
+    text = cds_lines("c", [(a + 900, b + 900) for a, b in EXONS], "+", 'name "m"; proteinId 7')
+    out = run(tmp_path, root, text, "a.gff", structure=structure)
+    names = set(re.findall('name "(.*?)"', (out / "annotations/a.gff").read_text()))
+    assert len(names) > 1
+    assert names == set(wrapped_fasta((out / "genes/a.cds.fa").read_text()))
 
 
 def test_one_parent_may_have_several_coding_sequences_and_one_record_several_parents(tmp_path):
@@ -114,7 +163,9 @@ def test_broken_and_partial_genes_keep_what_they_have_and_are_counted_once(tmp_p
     assert stops == {"partial": 0, "broken": 1, "sec": 1, "fine": 0}
     assert sequence(out, name="sec")[3 * sequence(out, "proteins", "sec").index("*") :][:3] == "TGA"
     (said,) = caplog.messages
-    assert "5 coding sequences, 1 lack a start or a stop codon (partial); 1 have a stop" in said
+    assert (
+        "5 coding sequences, there are 1 with no start or no stop codon (partial); 1 with a" in said
+    )
 
 
 @pytest.mark.parametrize(

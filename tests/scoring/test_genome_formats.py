@@ -159,9 +159,9 @@ def test_an_xmfa_row_may_run_from_one_contig_into_the_next(tmp_path, strand):
         ("a b\nNUCMER\n>a b 8 8\n1 8 1 8 0 0 0\n3\n", "line 4: an alignment's gaps"),
         ("a b\nNUCMER\n1 8 1 8 0 0 0\n0\n", "line 3: expected >TARGET QUERY"),
         ("a b\nPROMER\n", "line 2: promer aligns amino acids"),
-        ("> 1:1-7 + a.fa\nACGTACGT\n=\n", "line 1: the letters do not span"),
+        ("> 1:1-7 + a.fa\nACGTACGT\n=\n", "line 1 .*: the letters do not span"),
         ("> 1:1-8 + a.fa\nACGTACGT\n> b\nACGTACGT\n", "line 3: expected > GENOME:START-END"),
-        ("> 1:1-8 + z.fa\nACGTACGT\n=\n", "line 1: 'z'"),
+        ("> 1:1-8 + z.fa\nACGTACGT\n=\n", "line 1 .z.fa was not found.: 'z'"),
         ("b\t8\t0\t8\t+\ta\t8\t0\t8\t8\t8\t60\tcs:Z::8?\n", "line 1: ':8\\?' is not a cs string"),
     ],
 )

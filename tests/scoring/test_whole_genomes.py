@@ -9,10 +9,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from small_runs import MANY_INDELS, in_small_parts
 from structured_runs import features, kinds, run, table
-from written_files import random_dna
+from written_files import random_dna, write_fasta
 
 import evolstm_adapters as evolstm
 from evolstm_adapters.cli.main import app
+from evolstm_adapters.evolver import api as evolver
 from evolstm_adapters.scoring.positions import keys
 
 ROOT = {"c0": random_dna(300, 1), "c1": random_dna(150, 2)}
@@ -227,6 +228,36 @@ def test_a_damaged_table_beside_the_truth_is_named(planted, tmp_path, row, messa
     (tmp_path / "copies.tsv").write_text(row)
     with pytest.raises(evolstm.InputError, match=f"copies.tsv, line 1: {message}"):
         planted(*TRUE)
+
+
+def test_the_copies_of_another_run_are_refused(tmp_path):
+    out = run(tmp_path, ROOT, tree=TREE, model="jc69", seed=2, ancestors=False, format="maf")
+    (out / "copies.tsv").write_text("a\tc0\t0\t1\ta.1\n")
+    with pytest.raises(evolstm.InputError, match="tsv: it lacks copies"):
+        evolstm.score(out / "true.maf", out / "true.maf")
+
+
+def test_evolvers_files_are_scored_with_their_own_tables(tmp_path):
+    (start := tmp_path / "start").mkdir()
+    write_fasta(start / "seq.fa", {"c": random_dna(3000, 1)})
+    (start / "annots.gff").write_text("c\t.\tCDS\t101\t400\t.\t+\t0\tgene_index 1;\n")
+    job = {
+        "model": "jc69",
+        "seed": 1,
+        "structure": {"duplication": {"rate": 0.03, "lengths": "geometric:90"}},
+    }
+    evolver.run("(a:0.1,b:0.1);", start, sim := tmp_path / "sim", **job)
+    evolver.step(sim / "a", sim / "next", 0.1, **job)
+    for truth, events in [(sim / "a/root.maf", sim), (sim / "next/a.maf", sim / "next")]:
+        result = evolstm.score(truth, truth, ancestors=True)
+        child = truth.parent.name
+        assert {"coding", "duplicated"} <= result.strata.keys()
+        assert result.orthologs.true_pairs < result.true_pairs
+        assert (
+            0
+            < tally(result, "found").total()
+            <= sum(r["node"] == child for r in table(events / "structure.tsv"))
+        )
 
 
 def test_the_command_names_strata_and_says_what_orthologs_need(tmp_path, capsys):

@@ -28,6 +28,7 @@ class _Layout(NamedTuple):
     names: Sequence[str]
     sizes: Sequence[int | None]
     starts: Sequence[int]
+    source: str  # for a message
 
 
 def read_xmfa(path: Path, genomes: Genomes) -> Iterator[list[Row]]:
@@ -70,22 +71,25 @@ def read_xmfa(path: Path, genomes: Genomes) -> Iterator[list[Row]]:
 def _layout(path: Path, file: str, entry: str, genomes: Genomes) -> _Layout:
     """From the FASTA file, which may have been moved with the alignment, or else by its name."""
     name = Path(file).name
-    contigs = genomes.get(genome := _SUFFIXES.sub("", name))
+    contigs, source = genomes.get(genome := _SUFFIXES.sub("", name)), f"{file} was not found"
     for found in (path.parent / file, Path(file), path.with_name(name or "_")):
         if genome != name and found.is_file():
             records = [(r.name.decode(errors="replace"), len(r.text)) for r in read_fasta(found)]
-            records = records[int(entry) - 1 :][:1] if entry.isdigit() else records
+            records = records[int(entry) - 1 :][:1] if entry.isdecimal() else records
             # The truth's name for a bare contig, since another genome may have one like it.
             own = {each.removeprefix(f"{genome}."): each for each, _ in contigs or ()}
-            contigs = [(own.get(each, each), size) for each, size in records] or contigs
-            break
+            listed = [(own.get(each, each), size) for each, size in records]
+            if not contigs or {size for _, size in listed} <= {size for _, size in contigs}:
+                contigs, source = listed, f"by {found}"
+                break
     if not contigs:
-        return _Layout([genome], [None], [0])
+        return _Layout([genome], [None], [0], source)
     names, sizes = zip(*contigs, strict=True)
-    return _Layout(names, sizes, [0, *accumulate(sizes[:-1])])
+    return _Layout(names, sizes, [0, *accumulate(sizes[:-1])], source)
 
 
 def _by_contig(row: Row, stop: int, layout: _Layout) -> Iterator[Row]:
+    row = row._replace(place=f"{row.place} ({layout.source})")
     if row.start < 0 or row.stop != stop:
         raise InputError(f"{row.place}: the letters do not span the start and end, counted from 1")
     first, last = (bisect_right(layout.starts, at) - 1 for at in (row.start, stop - 1))
