@@ -7,7 +7,7 @@ demo: .venv/installed
 	.venv/bin/evolstm simulate examples/demo.yaml --out demo-output --overwrite
 
 test: .venv/installed-for-tests
-	.venv/bin/pytest
+	.venv/bin/pytest --numprocesses 2 --dist worksteal
 
 lint: .venv/installed-for-tests
 	.venv/bin/ruff check .
