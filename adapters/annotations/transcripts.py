@@ -40,9 +40,8 @@ class Group(NamedTuple):
         ends = ((each, (each.stop if strand == MINUS else each.start) - first) for each in records)
         phase = next((each.phase for each, off in ends if off in (0, -(circle or 0))), "")
         if self.exons:
-            whole = _joined(
-                _unrolled(sorted(r[3:5] for r in self.exons + self.coding), circle), True
-            )
+            spans = sorted(each[3:5] for each in self.exons + self.coding)
+            whole = _joined(_unrolled(spans, circle), overlapping_too=True)
             outer = [(left[1], right[0]) for left, right in pairwise(whole)]
         name = self.name or f"{records[0].seqid}_{exons[0][0] + 1}_{exons[-1][1]}"
         return Transcript(
@@ -58,9 +57,8 @@ def groups_of(features: Features) -> Iterator[Group]:
     }
     for record, contig in zip(features.gff_records, features.contigs.tolist(), strict=False):
         if (codes := is_coding(record)) or record.kind.lower().endswith(("exon", "utr")):
-            for name in [each for each in owners(record) if each not in proteins] or [
-                record.attribute("id") or ""
-            ]:
+            names = [each for each in owners(record) if each not in proteins]
+            for name in names or [record.attribute("id") or ""]:
                 key = contig, record.strand == "-", name or record.line
                 group = found.get(key) or found.setdefault(key, Group(contig, name, [], []))
                 (group.coding if codes else group.exons).append(record)

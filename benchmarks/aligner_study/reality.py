@@ -3,11 +3,12 @@
     reality.py FOLDER FIRST.fa,SECOND.fa [FIRST.fa,SECOND.fa ...]
 
 Under each model, two tips evolve from the first genome until minimap2 sees the real pair's share
-of mismatches. Every aligner then aligns each pair. The figures go to FOLDER/reality.json.
+of mismatches. Every aligner then aligns each pair. The figures are added to FOLDER/reality.json.
 """
 
 import json
 import math
+import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -31,6 +32,7 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "accuracy"))
 from real_pairs import capitals, species_figures
 
 ALIGNERS = read_benchmark(Path(__file__).with_name("study.yaml"), {"out": "unused"}).aligners
+WRAPPED = "\\1\n"
 ARMS = {
     "structure": {"model": "evolstm", "structure": "primate"},
     "evolstm": {"model": "evolstm"},
@@ -69,9 +71,9 @@ def figures(pair: list[Path]) -> dict[str, dict[str, float]]:
         folder, rows = Path(name), []
         for genome, path in zip("ab", pair, strict=True):
             contigs = {f"{genome}.{n}": x.tobytes().decode() for n, x in capitals(path).items()}
-            (folder / f"{genome}.fa").write_text(
-                "".join(f">{n}\n{x}\n" for n, x in contigs.items())
-            )
+            # progressiveMauve can lose a letter of a very long line.
+            texts = (f">{n}\n{re.sub('(.{80})(?=.)', WRAPPED, x)}\n" for n, x in contigs.items())
+            (folder / f"{genome}.fa").write_text("".join(texts))
             rows += [f"a\ns {n} 0 {len(x)} + {len(x)} {x}\n" for n, x in contigs.items()]
         (folder / "apart.maf").write_text("##maf\n" + "".join(rows))
         apart, lines = read_truth(folder / "apart.maf"), dict[str, Diagonals]()
@@ -92,7 +94,8 @@ def figures(pair: list[Path]) -> dict[str, dict[str, float]]:
 
 
 def main(folder: Path, pairs: list[list[Path]]) -> None:
-    found = {}
+    saved = folder / "reality.json"
+    found = json.loads(saved.read_text()) if saved.exists() else {}
     for pair in pairs:
         wanted = distance(pair)
         with TemporaryDirectory() as scratch, ThreadPoolExecutor(2) as pool:
@@ -101,7 +104,7 @@ def main(folder: Path, pairs: list[list[Path]]) -> None:
             label = ", ".join(path.name.partition(".")[0] for path in pair)
             found[label] = dict(zip(made, pool.map(figures, made.values()), strict=True))
         folder.mkdir(exist_ok=True)
-        (folder / "reality.json").write_text(json.dumps(found, indent=1))
+        saved.write_text(json.dumps(found, indent=1))
 
 
 if __name__ == "__main__":

@@ -92,7 +92,9 @@ def test_two_copies_differ_by_the_time_since_their_duplication(tmp_path, model, 
         blocks = result.blocks("a", "a")
         blocks = blocks[blocks.paralog]
         for time, (_, start, stop) in zip(
-            outcome.events["time"], zip(*outcome.places(1, outcome.events), strict=True), strict=True
+            outcome.events["time"],
+            zip(*outcome.places(1, outcome.events), strict=True),
+            strict=True,
         ):
             own = blocks[(start <= blocks.start) & (blocks.start < stop)]
             if not 1800 < own.length.sum() <= 2000:  # another duplication has touched it
