@@ -75,6 +75,10 @@ def main(results: Path) -> None:
     figure = accuracy_figure(runs, "model", "aligner", "divergence", MEASURE)
     for axes, title in zip(figure.axes, LAYERS.values(), strict=True):
         axes.set_title(title)
+        # The windows differ far more than the models do, so only paired intervals say anything.
+        for _, caps, bars in axes.containers:
+            for artist in (*caps, *bars):
+                artist.remove()
     figure.savefig(PAGE.with_suffix(".png"), dpi=110)
     real, text = json.loads((results / "reality.json").read_text()), PAGE.read_text()
     for name, table in {
