@@ -10,8 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .accelerate import kernel
 from .alignment import Copies
-from .arrays import Ints
+from .arrays import Ints, Ints32
 from .engine.runs import shared_runs
 from .genomes import Blocks, StoredBlocks, placed_blocks
 from .intervals import Intervals, clip, overlaps
@@ -72,12 +73,12 @@ def copy_spans(replicate: Replicate, node: int) -> CopySpans:
     parts, genome = [np.empty((3, 0), np.int64)], replicate.genome(node)
     for segment, *ends in zip(replicate.segments, *replicate.segment_spans(node), strict=True):
         if segment.copies and ends[0] < ends[1]:
-            at, _, _, layers = segment.copies.of(segment.id_runs.row(replicate.row_of[node]))
-            firsts, copies = (
-                np.flatnonzero(np.diff(layers, prepend=-1)),
+            row, copies = (
+                segment.id_runs.row(replicate.row_of[node]),
                 _copies_by_layer(segment.copies),
             )
-            borders, layers = np.append(ends[0] + at[firsts], ends[1]), layers[firsts]
+            starts, layers = np.array(_layer_changes(row, segment.copies.runs[:])).reshape(-1, 2).T
+            borders = np.append(ends[0] + starts, ends[1])
             own = [numbers.setdefault(copies[n], len(numbers)) for n in layers[layers > 0].tolist()]
             parts.append(
                 np.array([borders[:-1][layers > 0], borders[1:][layers > 0], own], np.int64)
@@ -88,6 +89,21 @@ def copy_spans(replicate: Replicate, node: int) -> CopySpans:
     table = np.array([chromosome, start, start + spans.lengths, copy[index]])
     chromosome, start, stop, copy = table[:, np.lexsort((start, chromosome))]
     return CopySpans(chromosome, start, stop, copy, list(numbers))
+
+
+@kernel
+def _layer_changes(id_runs: Ints32, copy_runs: Ints32) -> list[int]:
+    """In turn, a place in the row and the layer from there on. It starts in layer 0."""
+    changes, passed, firsts = [0, 0], 0, copy_runs[:, 0].copy()
+    for first, length in id_runs:
+        run = 0 if first < copy_runs[0, 1] else np.searchsorted(firsts, first, side="right") - 1
+        while run < len(firsts) and firsts[run] < first + length:
+            if copy_runs[run, 3] != changes[-1]:
+                changes.append(passed + max(firsts[run] - first, 0))
+                changes.append(copy_runs[run, 3])
+            run += 1
+        passed += length
+    return changes
 
 
 def _copies_by_layer(copies: Copies) -> list[Copy]:
