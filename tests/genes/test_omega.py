@@ -104,10 +104,11 @@ def test_accept_probabilities_multiply(tmp_path):
 def test_an_indel_in_frame_has_half_the_odds_of_a_replacement(tmp_path):
     def indels(omega):
         options = {"insertion_rate": 0, "deletion_rate": 1, "deletion_lengths": "0,0,1"}
-        out = run(tmp_path, *one_gene(100_000), **JOB | {"model_options": options}, omega=omega)
+        out = run(tmp_path, *one_gene(400_000), **JOB | {"model_options": options}, omega=omega)
         return codons_of(out)["a"].count("---")
 
-    assert indels(0.2) / indels(1) == pytest.approx(0.117, rel=0.1)
+    # A ninth, and 4% more since at omega 1 deletions use up the sites.
+    assert indels(0.2) / indels(1) == pytest.approx(0.1156, rel=0.07)
 
 
 def test_fourfold_sites_evolve_at_the_branch_length_as_other_dna_does(tmp_path):
