@@ -43,10 +43,6 @@ class Condition(NamedTuple):
     has_stop: bool
     inner_stops: int
 
-    @property
-    def is_intact(self) -> bool:
-        return self.has_start and self.has_stop and not self.inner_stops
-
     @classmethod
     def of(cls, transcript: Transcript, code: GeneticCode, letters: Letters) -> "Condition":
         first, last, stops = b"", b"", 0

@@ -9,6 +9,7 @@ from tree_sim.arrays import Flags, Ints
 from tree_sim.intervals import Intervals, clip, depth_profile, meets, union
 
 from .keys import Keys
+from .runs import plus_strand_spans
 
 
 @dataclass(frozen=True)
@@ -31,9 +32,7 @@ class Diagonals:
 
     @property
     def second_spans(self) -> Intervals:
-        """On the plus strand."""
-        starts = np.where(self.seconds > 0, self.seconds, 1 - self.seconds - self.lengths)
-        return Intervals(starts, starts + self.lengths)
+        return plus_strand_spans(self.seconds, self.lengths)
 
     def swapped(self) -> "Diagonals":
         seconds = np.where(self.seconds > 0, self.firsts, 1 - self.firsts - self.lengths)

@@ -15,6 +15,12 @@ WORKING_RUNS = 2**17
 _MOST_WINDOWS = 32
 
 
+def plus_strand_spans(positions: Ints, lengths: Ints) -> Intervals:
+    """The bases of runs that start at signed positions. A negative one is on the minus strand."""
+    starts = np.where(positions > 0, positions, 1 - positions - lengths)
+    return Intervals(starts, starts + lengths)
+
+
 @dataclass(frozen=True)
 class Runs:
     """Base `positions[run] + k` is in column `columns[run] + k`, for k below `lengths[run]`."""
@@ -32,9 +38,7 @@ class Runs:
 
     @property
     def base_spans(self) -> Intervals:
-        """On the plus strand."""
-        starts = np.where(self.positions > 0, self.positions, 1 - self.positions - self.lengths)
-        return Intervals(starts, starts + self.lengths)
+        return plus_strand_spans(self.positions, self.lengths)
 
     @cached_property
     def repeats_a_base(self) -> bool:
