@@ -36,6 +36,7 @@ class LearnedModel(MutationModel):
         self.unit_length = card["unit_length"]
         variances = arrays["regional"].tolist() if "regional" in arrays else []
         self.regional_variances = tuple(variances) if any(variances) else ()
+        self.indel_power = float(arrays.get("indel_power", 1))
         self.background = arrays["background"]
         self.insertions = insertion_model(
             arrays["insertion_weights"], arrays["repeat_factors"], self.background

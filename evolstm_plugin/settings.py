@@ -8,6 +8,7 @@ from tree_sim.errors import InputError
 NETWORKS = ("centred", "seq2seq", "bilstm")
 TABLES = ("table", "smoothed-table")
 _WIDEST_CENTRED, _WIDEST_CONTEXT = 15, 39
+INDEL_POWERS = (0.5, 2.0)
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Settings:
     seed: int = 1
     indel_tail: str = "data"  # or "primate", for data that have lost their long indels
     repeats_per_mb: float | None = None  # dinucleotide repeats to keep; by default the ancestors'
+    indel_power: float | None = None  # of the regional rate; by default fitted
 
     def __post_init__(self) -> None:
         if self.architecture not in NETWORKS + TABLES:
@@ -34,10 +36,16 @@ class Settings:
             raise InputError(f"the indel tail is {self.indel_tail!r}; choose data or primate")
         if not 0 <= (self.repeats_per_mb or 0) <= 10_000:
             raise InputError("the repeats per Mb must be from 0 to 10000")
+        if (
+            self.indel_power is not None
+            and not INDEL_POWERS[0] <= self.indel_power <= INDEL_POWERS[1]
+        ):
+            raise InputError("the indel power must be from {:g} to {:g}".format(*INDEL_POWERS))
         looks_wider = self.architecture == "centred" and self.context >= 5
-        if not looks_wider and (self.indel_tail != "data" or self.repeats_per_mb is not None):
+        made_up_for = (self.indel_tail, self.repeats_per_mb, self.indel_power)
+        if not looks_wider and made_up_for != ("data", None, None):
             raise InputError(
-                "the indel tail and the repeats are for centred, with a context from 5"
+                "the indel tail, its power and the repeats are for centred, with a context from 5"
             )
         widest = _WIDEST_CENTRED if self.architecture == "centred" else _WIDEST_CONTEXT
         if not 1 <= self.context <= widest:

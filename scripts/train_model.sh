@@ -5,8 +5,9 @@ source "$(dirname "$0")/data.sh"
 out=(--out "${2:-evolstm_plugin/weights}/$1.npz" --overwrite)
 case $1 in
     evolstm)
+        # The alignment's filter took out long indels, half of the repeats, and windows rich in gaps.
         evolstm train "${primates[@]}" --note "$primate_note" "${out[@]}" \
-            --indel-tail primate --repeats-per-mb 110 ;;  # the filter left half of a human's
+            --indel-tail primate --repeats-per-mb 110 --indel-power 1.75 ;;
     evolstm-paper)
         evolstm train "${primates[@]}" --note "$primate_note" "${out[@]}" \
             --architecture seq2seq --units 64 --epochs 8 --learning-rate 0.005 ;;

@@ -1,13 +1,16 @@
 """Rates that differ among sites and regions, under any model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from .arrays import Floats
 from .errors import InputError
+
+if TYPE_CHECKING:
+    from .models.interface import MutationModel
 
 
 def gamma_rates(shape: float | None, count: int) -> Floats:
@@ -36,6 +39,7 @@ class RateVariation:
     regional: for all mutations, the variance of the log rate at each of `regional.SCALES`. Empty
         for even rates, and None for those of the simulation's main model.
     methylation: auto, all or none. None if no model heeds it.
+    indel_power: indels go as this power of the regional rate. It comes with `regional`.
     """
 
     gamma_shape: float | None = None
@@ -43,6 +47,7 @@ class RateVariation:
     invariant_share: float = 0.0
     regional: tuple[float, ...] | None = None
     methylation: str | None = "auto"
+    indel_power: float = 1.0
 
     def __post_init__(self) -> None:
         if self.gamma_shape is not None and not 0.02 <= self.gamma_shape <= 1000:
@@ -57,6 +62,9 @@ class RateVariation:
             raise InputError(
                 f"the share of invariant sites is {self.invariant_share}; it must be from 0 to 0.99"
             )
+
+    def with_regional_rates_of(self, model: "MutationModel") -> "RateVariation":
+        return replace(self, regional=model.regional_variances, indel_power=model.indel_power)
 
     @cached_property
     def classes(self) -> RateClasses:

@@ -13,15 +13,20 @@ from .streams import Stream, exponential, uniform
 SCALES = (100, 1000, 10_000)
 TOP_RATE = 4.0
 LEVEL_RATES: Floats = np.geomspace(0.2, TOP_RATE, 16)
-EVEN_RATES: Floats = np.ones(len(LEVEL_RATES))
+#: A table of rates has a column for each level, and these rows. Indels go at their product.
+OF_ALL, OF_INDELS = range(2)
+EVEN_RATES: Floats = np.ones((2, len(LEVEL_RATES)))
 
 _CELL = 20  # bases that share a level; it divides every scale
 _LOG_STEP = math.log(LEVEL_RATES[1] / LEVEL_RATES[0])
 
 
 @kernel
-def draw_levels(bases: Bytes, variances: Floats, stream: Stream) -> None:
-    """In place. The rates are scaled to a mean of 1, so that any root keeps its branch lengths."""
+def draw_levels(bases: Bytes, variances: Floats, indel_power: float, stream: Stream) -> Floats:
+    """In place; returns their table of rates.
+
+    The rates are scaled to a mean of 1, so that any root keeps its branch lengths.
+    """
     cells = len(bases) // _CELL + 1
     rates, weights = np.ones(cells), np.zeros(cells)
     for index, scale in enumerate(SCALES):
@@ -39,6 +44,7 @@ def draw_levels(bases: Bytes, variances: Floats, stream: Stream) -> None:
         for cell in range(cells):
             rates[cell] = min(max(rates[cell] * known / total, LEVEL_RATES[0]), TOP_RATE)
     level, owed, spread = 0, uniform(stream), np.empty((cells, _CELL // 4), np.uint32)
+    cells_at = np.zeros(len(LEVEL_RATES))
     for cell in range(cells):
         if not cell or rates[cell] != rates[cell - 1]:
             level = min(
@@ -46,12 +52,30 @@ def draw_levels(bases: Bytes, variances: Floats, stream: Stream) -> None:
             )
         # The level above is taken as often as keeps the mean.
         owed += (rates[cell] - LEVEL_RATES[level]) / (LEVEL_RATES[level + 1] - LEVEL_RATES[level])
+        cells_at[level + (owed >= 1)] += weights[cell]
         bits, owed = np.uint8(level + (owed >= 1) << LEVEL_SHIFT), owed - (owed >= 1)
         for four in range(_CELL // 4):
             spread[cell, four] = bits * 0x01010101
     levels = spread.ravel().view(np.uint8)
     for site in range(len(bases)):
         bases[site] |= np.uint8(0) if bases[site] & UNKNOWN else levels[site]
+    table = np.empty((2, len(LEVEL_RATES)))
+    _fill_table(table, cells_at, indel_power)
+    return table
+
+
+@inlined
+def _fill_table(table: Floats, cells_at: Floats, indel_power: float) -> None:
+    """Indels go as a power of the rate, at the same mean and never above the top rate."""
+    for level, rate in enumerate(LEVEL_RATES):
+        table[OF_ALL, level], table[OF_INDELS, level] = rate, rate ** (indel_power - 1)
+    for _ in range(4):
+        wanted = made = 1e-9
+        for level, rate in enumerate(LEVEL_RATES):
+            wanted += cells_at[level] * rate
+            made += cells_at[level] * rate * table[OF_INDELS, level]
+        for level, rate in enumerate(LEVEL_RATES):
+            table[OF_INDELS, level] = min(table[OF_INDELS, level] * wanted / made, TOP_RATE / rate)
 
 
 @inlined

@@ -106,10 +106,9 @@ class Simulation:
     @cached_property
     def _variation(self) -> RateVariation:
         given, is_heeded = self.rate_variation, any(m.reads_methylation for m in self._models)
-        regional = self.model.regional_variances if given.regional is None else given.regional
-        return replace(
-            given, regional=regional, methylation=given.methylation if is_heeded else None
-        )
+        if given.regional is None:
+            given = given.with_regional_rates_of(self.model)
+        return replace(given, methylation=given.methylation if is_heeded else None)
 
     @cached_property
     def _walk(self) -> Walk:

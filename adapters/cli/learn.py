@@ -74,6 +74,10 @@ def train(
         float | None,
         value("X", "Dinucleotide repeats that long branches keep. Default: as in the data."),
     ] = None,
+    indel_power: Annotated[
+        float | None,
+        value("X", "Indels go as this power of the regional rate. Default: as in the data."),
+    ] = None,
     note: Annotated[str, value("TEXT", "For the model's card: what the data is, and whose.")] = "",
     overwrite: Overwrite = False,
     **_: Any,

@@ -110,9 +110,8 @@ def read_inputs(settings: Settings, spool_folder: Path | None = None) -> Inputs:
     )
     trees = [_checked_tree(tree, settings) for tree in given]
     by_site = settings.gamma_shape, settings.gamma_categories, settings.invariant_sites
-    rates = RateVariation(
-        *by_site, _regional_variances(settings.regional_rates), settings.methylation
-    )
+    rates = RateVariation(*by_site, methylation=settings.methylation)
+    rates = _with_regional_rates(rates, settings.regional_rates)
     models = [resolve_model(settings.model, settings.model_options)]
     models += [resolve_model(entry.model, entry.model_options) for entry in settings.clade_models]
     structure, library = read_structure(settings.structure) if settings.structure else (None, None)
@@ -143,16 +142,16 @@ def with_root(
     return inputs._replace(root=contigs, annotations=annotations, genes=genes)
 
 
-def _regional_variances(given: Model) -> tuple[float, ...] | None:
+def _with_regional_rates(rates: RateVariation, given: Model) -> RateVariation:
     if given in ("own", "none"):
-        return None if given == "own" else ()
+        return rates if given == "own" else replace(rates, regional=())
     try:
-        variances = resolve_model(given, {}).regional_variances
+        lender = resolve_model(given, {})
     except InputError as error:
         raise InputError(f"regional-rates: give own, none or a model, but {error}") from None
-    if not variances:
+    if not lender.regional_variances:
         raise InputError(f"regional-rates: the model {given} has none to lend; evolstm has")
-    return variances
+    return rates.with_regional_rates_of(lender)
 
 
 def _check_genes(settings: Settings, genes: Sequence[Gene]) -> None:

@@ -150,13 +150,15 @@ def _dashed(settings: Mapping[str, object]) -> dict[str, object]:
 
 def input_checksums(inputs: Inputs) -> dict[str, object]:
     main, *others = (f"sha256:{model_facts(model)['sha256']}" for model in inputs.models)
+    rates = inputs.variation
+    lent = (*rates.regional, rates.indel_power) if rates.regional else ()
     checksums = {
         "root": inputs.root_checksum,
         "model": main,
         "clade-models": others,
         "annotations": [features.checksum for features in inputs.annotations],
         "library": inputs.library_checksum,
-        "regional-rates": " ".join(f"{each:.6g}" for each in inputs.variation.regional or ()),
+        "regional-rates": " ".join(f"{each:.6g}" for each in lent),
     }
     return {name: checksum for name, checksum in checksums.items() if checksum}
 

@@ -56,6 +56,7 @@ class CentredModel(LearnedModel):
         around, bases = Surroundings.of(classes), sites.stored_bases
         if self.regional_variances:
             levels = likely_levels(sites.activity[chosen], self.arrays["regional"])
-            around, bases = around._replace(rates=LEVEL_RATES), bases.copy()
+            rates = np.array([LEVEL_RATES, np.ones_like(LEVEL_RATES)])
+            around, bases = around._replace(rates=rates), bases.copy()
             bases[chosen] |= levels.astype(np.uint8) << LEVEL_SHIFT
         return outputs.probabilities(self.prepared()[0], around, bases, sites.fates, chosen)

@@ -37,7 +37,14 @@ from .simd import (
     store,
     total,
 )
-from .surroundings import Surroundings, central_five_mer, regional_rate, repeat_class, share
+from .surroundings import (
+    Surroundings,
+    central_five_mer,
+    favouring_indels,
+    regional_rate,
+    repeat_class,
+    share,
+)
 from .tables import AHEAD, LETTER_OUTPUTS, SIDE, Tables
 
 SIDE_MASK = 4**SIDE - 1
@@ -206,6 +213,7 @@ def outcome_probabilities(
     chance = proposal_chance(
         tables, history, chance_alone(math.exp(context_logit(tables, window)), pace)
     )
+    store(weights, 0, favouring_indels(load(weights, 0), around, bases, site))
     weights[base] = 0
     store(weights, 0, load(weights, 0) * splat(chance / total(load(weights, 0))))
     for outcome in range(OUTCOMES):

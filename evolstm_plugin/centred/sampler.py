@@ -15,6 +15,7 @@ import numpy as np
 from tree_sim.accelerate import inlined, kernel
 from tree_sim.arrays import Bytes, Floats32, Ints32
 from tree_sim.compiled import Lineage, current_bases, random_stream, surroundings, thins
+from tree_sim.regional import OF_ALL
 from tree_sim.streams import Stream
 
 from ..alphabet import DELETED, FATES, INSERTED, SUBSTITUTED
@@ -50,7 +51,7 @@ def draw_pass(
 ) -> tuple[Ints32, Bytes]:
     """The sites that change, in order, and their symbols. `bases` is padded with unknown ones."""
     packed = pack(bases)
-    candidates, chances = draw_candidates(bounds, bases, packed, around.rates, stream)
+    candidates, chances = draw_candidates(bounds, bases, packed, around.rates[OF_ALL], stream)
     pass_ = Pass(
         tables, bounds.by_nine_mer, chances, bases, packed, around, stream, new_scratch(tables)
     )

@@ -42,7 +42,7 @@ from .simd import (
     store,
 )
 from .starts import Pass, bound_at, weigh
-from .surroundings import share
+from .surroundings import favouring_indels, share
 from .tables import AHEAD
 
 #: A cluster's stage: its site is a candidate, or needs an outcome, or follows a kept site.
@@ -106,9 +106,11 @@ def draw_outcomes(
         for index in range(len(some)):
             store(weights, index * LANES, exp(load(weights, index * LANES)))
         for index in range(len(some)):
-            prefetch(pass_.around.ids, clusters[some[index]].site)  # for its methylation
-            draw = splat(draws[np.uint64(first + index)])
-            clusters[some[index]].outcome = pick(load(weights, index * LANES), draw)
+            cluster, own = clusters[some[index]], load(weights, index * LANES)
+            prefetch(pass_.around.ids, cluster.site)  # for its methylation
+            if latest_fate(cluster.history) == KEPT:
+                own = favouring_indels(own, pass_.around, pass_.bases, cluster.site)
+            cluster.outcome = pick(own, splat(draws[np.uint64(first + index)]))
 
 
 @inlined

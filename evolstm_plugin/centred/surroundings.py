@@ -13,15 +13,16 @@ from tree_sim.accelerate import inlined
 from tree_sim.arrays import Bytes, Floats, Floats32, Ints32
 from tree_sim.bases import LEVEL_SHIFT, A, C, G, T
 from tree_sim.methylation import FIRST_ISLAND, UNMETHYLATED
-from tree_sim.regional import EVEN_RATES
+from tree_sim.regional import EVEN_RATES, OF_ALL, OF_INDELS
 
 from .. import repeats
 from .features import FIVE_MER_RADIUS, FIVE_MERS, WIDEST_RADIUS
-from .simd import as_float32
+from .simd import LANES, Lanes, as_float32, load, multiply_add, splat
 
 # Methylation has a factor for each of these kinds of substitution. Weak bases are A and T.
 OTHER, CPG_TRANSITION, CPG_TRANSVERSION, TO_WEAK, TO_STRONG, SUBSTITUTION_KINDS = range(6)
 _FIRST_PATCHY, _PATCH = FIRST_ISLAND - 1, 32
+_IS_INDEL = (np.arange(LANES) >= 4).astype(np.float32)
 
 
 def _substitution_kind(left: int, base: int, right: int, new: int) -> int:
@@ -47,7 +48,7 @@ PERIOD_OF_FIVE_MER = np.select(
 class Surroundings(NamedTuple):
     methylation: Bytes  # the class of each id; empty if no model heeds it
     ids: Ints32  # of each site; if empty, sites count from 0 and methylation is at its mean
-    rates: Floats  # by level
+    rates: Floats  # the table of regional rates
 
     @classmethod
     def of(cls, methylation: Bytes) -> "Surroundings":
@@ -77,7 +78,14 @@ def repeat_class(bases: Bytes, site: int, window: int) -> int:
 
 @inlined
 def regional_rate(around: Surroundings, bases: Bytes, site: int) -> float:
-    return as_float32(around.rates[np.uint8(bases[np.uint64(site)] >> LEVEL_SHIFT)])
+    return as_float32(around.rates[OF_ALL, np.uint8(bases[np.uint64(site)] >> LEVEL_SHIFT)])
+
+
+@inlined
+def favouring_indels(weights: Lanes, around: Surroundings, bases: Bytes, site: int) -> Lanes:
+    """The outcomes of a proposal: in a fast region more are indels, and in a slow one fewer."""
+    factor = around.rates[OF_INDELS, np.uint8(bases[np.uint64(site)] >> LEVEL_SHIFT)]
+    return weights * multiply_add(splat(factor - 1), load(_IS_INDEL, 0), splat(1))
 
 
 @inlined

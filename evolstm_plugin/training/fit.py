@@ -62,8 +62,13 @@ def fit_model(
     if settings.architecture == "centred":
         more = (insertions[SHORTEST:].sum() + 1) / (seen.insertion_lengths[SHORTEST:].sum() + 1)
         finish_centred(arrays, settings.context // 2, store, deletions, more)
-        arrays["regional"], least = fit_regional(store)
-        training["regional_variances"] = {least: arrays["regional"].round(3).tolist()}
+        variances, power, least = fit_regional(store)
+        arrays["regional"], arrays["indel_power"] = (
+            variances,
+            np.array(settings.indel_power or power),
+        )
+        training["regional_variances"] = {least: variances.round(3).tolist()}
+        training["fitted_indel_power"] = round(power, 2)
     arrays["sketch"] = sketch(_training_sites(store))
     arrays["background"] = _fit_background(store)
     arrays["insertion_weights"], arrays["repeat_factors"] = fit_long_insertions(

@@ -11,7 +11,7 @@ from tree_sim.arrays import Flags, Floats, Floats32, Ints
 from tree_sim.regional import SCALES
 
 from .. import repeats
-from ..alphabet import GAP, KEPT, SUBSTITUTED
+from ..alphabet import DELETED, GAP, INSERTED, KEPT, SUBSTITUTED
 from ..archive import Arrays
 from ..centred.features import FIVE_MER_RADIUS, GAP_OUTCOME, LONG_OUTCOME, OUTCOMES
 from ..centred.outputs import probabilities
@@ -27,6 +27,7 @@ from ..centred.surroundings import (
 from ..centred.tables import build_tables, factors_of
 from ..data.pairs import Sites
 from ..data.store import PairStore
+from ..settings import INDEL_POWERS
 
 PRIOR_EVENTS = 20
 
@@ -40,6 +41,7 @@ _HIGHEST_SLIPPAGE = 8
 _INDEL_KINDS = (np.r_[4:8], np.r_[8:GAP_OUTCOME], np.r_[LONG_OUTCOME], np.r_[GAP_OUTCOME])
 # The lags at which each scale is the smallest one that is felt. Clusters end before the first.
 _LAGS = ((20, 60), (100, 500), (1000, 5000))
+_POWER_PRIOR_SD = 0.3
 
 
 class Counts(NamedTuple):
@@ -53,6 +55,12 @@ class Tallies(NamedTuple):
     by_five_mer: Counts
     by_methylation: Counts  # and then by 3-mer
     by_repeat: Counts  # and then by whether its factors apply
+
+
+class Regional(NamedTuple):
+    variances: Floats  # of the log rate, at each scale
+    indel_power: float
+    branch: str  # that they were fitted on
 
 
 def tally(weights: Arrays, radius: int, store: PairStore) -> Tallies:
@@ -142,33 +150,40 @@ def fit_slippage(weights: Arrays, counts: Counts) -> Floats32:
     return np.clip(factors, 1 / _HIGHEST_SLIPPAGE, _HIGHEST_SLIPPAGE)
 
 
-def fit_regional(store: PairStore) -> tuple[Floats, str]:
-    """The variance of the log rate at each scale, and the branch that it was fitted on.
-
-    That is the least clustered one, since errors of sequencing and assembly only add clusters.
-    """
+def fit_regional(store: PairStore) -> Regional:
+    """On the least clustered branch, since errors of sequencing and assembly only add clusters."""
     from scipy.optimize import nnls  # slow to load
 
     overlaps = [[np.maximum(1 - np.arange(*lags) / s, 0).mean() for s in SCALES] for lags in _LAGS]
-    fits = {}
-    for branch in store.branches():
+    lengths = {
+        name: store.tally("train", branch=name)["substitutions"] for name in store.branches()
+    }
+    fits = []
+    for branch in (name for name in lengths if 4 * lengths[name] >= max(lengths.values())):
         chunks = zip(store.chunks("train"), store.sites("train"), strict=True)
-        pairs, by_chance = _pairs_by_lag(sites for chunk, sites in chunks if chunk.branch == branch)
+        counts = _pairs_by_lag(sites for chunk, sites in chunks if chunk.branch == branch)
+        pairs, by_chance = counts[0]
         # An excess that counting noise could explain is none.
         excess = np.maximum(pairs - by_chance - 2 * np.sqrt(by_chance), 0) / (by_chance + 1)
-        fits[branch] = nnls(np.array(overlaps), np.log1p(excess))[0]
-    lengths = {branch: store.tally("train", branch=branch)["substitutions"] for branch in fits}
-    well_seen = [branch for branch in fits if 4 * lengths[branch] >= max(lengths.values())]
-    least = min(well_seen, key=lambda branch: fits[branch].sum())
-    return fits[least], least
+        variances = nnls(np.array(overlaps), np.log1p(excess))[0]
+        fits.append(Regional(variances, _indel_power(counts), branch))
+    return min(fits, key=lambda fit: fit.variances.sum())
 
 
-def _pairs_by_lag(chunks: Iterator[Sites]) -> tuple[Floats, Floats]:
-    """Of substitutions outside CpGs, in each range of lags; and how many even rates would give.
+def _indel_power(counts: Floats) -> float:
+    """The log excess of substitutions after an indel, over that after another; shrunk towards 1."""
+    own, after_indels = np.log((counts[:, 0, :2] + 1) / (counts[:, 1, :2] + 1))
+    weights = counts[1, 1, :2] * own
+    departure = weights @ (after_indels - own) / (weights @ own + _POWER_PRIOR_SD**-2)
+    return float(np.clip(1 + departure, *INDEL_POWERS))
 
-    Those are each chunk's own, since no variation is simulated at larger scales.
+
+def _pairs_by_lag(chunks: Iterator[Sites]) -> Floats:
+    """Substitutions outside CpGs, [after one or after an indel, seen or by chance, range of lags].
+
+    Chance is each chunk's own, since no variation is simulated at larger scales.
     """
-    totals = np.zeros((2, len(_LAGS)))
+    totals = np.zeros((2, 2, len(_LAGS)))
     for sites in chunks:
         three_mers = np.roll(sites.bases, 1) + 4 * sites.bases + 16 * np.roll(sites.bases, -1)
         in_cpg = (KIND_OF_SUBSTITUTION == CPG_TRANSITION).any(axis=1)[three_mers]
@@ -176,12 +191,16 @@ def _pairs_by_lag(chunks: Iterator[Sites]) -> tuple[Floats, Floats]:
         substituted = counted & (sites.fates == SUBSTITUTED)
         events, size = int(substituted.sum()), int(counted.sum())
         chance = events * (events - 1) / max(size * (size - 1), 1)
-        totals += _pairs(substituted), chance * _pairs(counted)
-    return totals[0], totals[1]
+        totals[0] += _pairs(substituted, substituted), chance * _pairs(counted, counted)
+        # Slippage has a pace of its own.
+        indels = (sites.fates == INSERTED) | (sites.fates == DELETED) & (sites.deleted_before == 0)
+        indels &= sites.usable & (sites.repeats[0] == 0)
+        totals[1] += _pairs(indels, substituted), events / max(size, 1) * _pairs(indels, counted)
+    return totals
 
 
-def _pairs(marks: Flags) -> Floats:
-    passed, places = np.cumsum(marks), np.flatnonzero(marks)
+def _pairs(first: Flags, second: Flags) -> Floats:
+    passed, places = np.cumsum(second), np.flatnonzero(first)
     within = [
         passed[np.minimum(places + lag - 1, len(passed) - 1)].sum() for lag in np.ravel(_LAGS)
     ]

@@ -189,7 +189,7 @@ def test_the_fast_sampler_draws_as_the_plain_one_does(name, copies):
         rng.integers(16, size=len(bases), dtype=np.uint8) * (bases & UNKNOWN == 0) << LEVEL_SHIFT
     )
     classes, ids = rng.integers(8, size=9999, dtype=np.uint8), rng.integers(9999, size=len(bases))
-    around = Surroundings(classes, ids.astype(np.int32), LEVEL_RATES)
+    around = Surroundings(classes, ids.astype(np.int32), np.array([LEVEL_RATES] * 2))
     plain = plain_sampler.draw_pass(tables, around, bases, copies, np.random.default_rng(3)).astype(
         int
     )

@@ -91,7 +91,11 @@ def test_a_root_with_no_deficit_keeps_its_cpgs_and_the_run_says_so(tmp_path, cap
 
 def test_levels_have_a_mean_of_one_and_the_variance_of_each_scale():
     bases = np.zeros(2 * 10**7, np.uint8)
-    draw_levels(bases, np.array(VARIANCES), new_stream())
+    table = draw_levels(bases, np.array(VARIANCES), 1.75, new_stream())
+    of_indels = table.prod(axis=0)
+    assert of_indels[bases[::20] >> LEVEL_SHIFT].mean() == pytest.approx(1, abs=0.002)
+    assert of_indels[8] / of_indels[4] == pytest.approx((LEVEL_RATES[8] / LEVEL_RATES[4]) ** 1.75)
+    assert of_indels.max() == pytest.approx(4)
     rates = LEVEL_RATES[bases[::20] >> LEVEL_SHIFT]
     assert rates.mean() == pytest.approx(1, abs=0.001)
     for lag, shared in (
@@ -101,7 +105,7 @@ def test_levels_have_a_mean_of_one_and_the_variance_of_each_scale():
     ):
         assert np.log(np.mean(rates[lag:] * rates[:-lag])) == pytest.approx(shared, rel=0.1)
     for seed in range(5):  # a short root too
-        draw_levels(few := np.zeros(600, np.uint8), np.array(VARIANCES), new_stream(seed))
+        draw_levels(few := np.zeros(600, np.uint8), np.array(VARIANCES), 1.0, new_stream(seed))
         assert LEVEL_RATES[few >> LEVEL_SHIFT].mean() == pytest.approx(1, abs=0.03)
 
 
@@ -125,15 +129,17 @@ def test_regional_rates_are_inherited_act_on_indels_and_keep_the_lengths(model, 
     assert result.counts.totals["substitutions"] == pytest.approx(10**5, rel=0.025)
 
 
-def test_training_recovers_the_variances_from_the_least_clustered_branch(tmp_path):
+@pytest.mark.parametrize("power", [1, 1.6])
+def test_training_recovers_the_regional_rates_from_the_least_clustered_branch(tmp_path, power):
     store, model = PairStore(tmp_path), load_model("jc69")
     for branch, variances in (("draft", (0.4, 0.2, 0.04)), ("finished", VARIANCES)):
-        options = {"rate_variation": RateVariation(regional=variances), "seed": len(branch)}
-        for segment in one_branch(model, 10**7, 0.02, **options):
+        variation = RateVariation(regional=variances, indel_power=power)
+        for segment in one_branch(model, 10**7, 0.02, rate_variation=variation, seed=len(branch)):
             store.add("train", {branch: Pair.from_rows(*CELL_OF_LETTER[segment.gapped()])})
-    fitted, branch = fit_regional(store)
-    assert branch == "finished"
-    assert fitted == pytest.approx(VARIANCES, abs=0.03)
+    fitted = fit_regional(store)
+    assert fitted.branch == "finished"
+    assert fitted.variances == pytest.approx(VARIANCES, abs=0.03)
+    assert fitted.indel_power == pytest.approx(power, abs=0.15)
 
 
 def test_repeats_are_classed_by_period_and_length():

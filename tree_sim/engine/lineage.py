@@ -15,7 +15,7 @@ from ..constraints import ConstraintTracks
 from ..events import DELETION, INSERTION, SUBSTITUTION
 from ..methylation import methylation_classes
 from ..rate_variation import RateClasses, RateVariation
-from ..regional import EVEN_RATES, LEVEL_RATES, draw_levels
+from ..regional import EVEN_RATES, draw_levels
 from ..streams import Stream, choose, restart, uniform
 from .runs import from_runs, in_column_order, to_runs
 
@@ -62,8 +62,8 @@ def new_traits(
             methylation = methylation_classes(bases, variation.methylation)
         traits = traits._replace(methylation=methylation)
     if variation.regional:
-        draw_levels(bases, np.array(variation.regional), stream)
-        traits = traits._replace(level_rates=LEVEL_RATES)
+        rates = draw_levels(bases, np.array(variation.regional), variation.indel_power, stream)
+        traits = traits._replace(level_rates=rates)
     return traits
 
 
@@ -125,7 +125,7 @@ _NUMBA_TYPES = {
     Bytes: types.uint8[::1],
     Ints32: types.int32[::1],
     Floats32: types.float32[::1],
-    Floats: types.float64[::1],
+    Floats: types.float64[:, ::1],
     RateClasses: typeof(RateVariation().classes),
     Exons: typeof(NO_EXONS),
     Stream: types.uint64[::1],
@@ -207,7 +207,7 @@ def thins(lineage: Lineage, share: float) -> bool:
 
 @brief_kernel
 def surroundings(lineage: Lineage) -> tuple[Bytes, Ints32, Floats]:
-    """The class of methylation of each id, each site's id, and the regional rate of each level."""
+    """The class of methylation of each id, each site's id, and the table of regional rates."""
     return lineage.methylation, lineage.ids, lineage.level_rates
 
 

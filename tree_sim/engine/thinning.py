@@ -12,7 +12,7 @@ from ..arrays import Bytes, Floats, Floats32, Ints32
 from ..bases import LEVEL_SHIFT, UNKNOWN
 from ..events import INSERTION, KIND, LENGTH, POSITION, SUBSTITUTION
 from ..rate_variation import RateClasses
-from ..regional import TOP_RATE
+from ..regional import OF_ALL, OF_INDELS, TOP_RATE
 from ..streams import Stream, uniform
 
 KEPT, NEVER_AROSE, REFUSED = range(3)
@@ -71,7 +71,10 @@ def judge(
         if len(tracks.level_rates):
             site = events[first, POSITION]
             site -= tracks.bases[site] & UNKNOWN > 0  # an insertion may go before one
-            arises *= tracks.level_rates[tracks.bases[site] >> LEVEL_SHIFT] / TOP_RATE
+            level = tracks.bases[site] >> LEVEL_SHIFT
+            arises *= tracks.level_rates[OF_ALL, level] / TOP_RATE
+            if events[first, KIND] != SUBSTITUTION:
+                arises *= tracks.level_rates[OF_INDELS, level]
         draw, accept = sums[first, _DRAW], sums[first, _ACCEPT]
         verdicts[event] = NEVER_AROSE if draw >= arises else REFUSED * (draw >= arises * accept)
 

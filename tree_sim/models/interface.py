@@ -62,6 +62,8 @@ class MutationModel(ABC):
     unit_length = 1.0
     #: The variance of the log rate at each of `tree_sim.regional.SCALES`, if the model knows it.
     regional_variances: tuple[float, ...] = ()
+    #: Indels go as this power of the regional rate.
+    indel_power = 1.0
     #: Whether it reads each base's regional rate itself. If not, the driver thins its events.
     reads_regional_rates = False
     #: Whether it reads the bases' classes of methylation.
