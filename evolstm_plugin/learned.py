@@ -28,6 +28,8 @@ class LearnedModel(MutationModel):
     """Its unit is the pass: one reading of the sequence, as long as the training branches."""
 
     pilot_substitutions = 25_000  # a standard error of 0.6%
+    makes_indels = True
+    never_changes = True
 
     def __init__(self, card: Card, arrays: Arrays) -> None:
         self.card, self.arrays = card, arrays
@@ -88,4 +90,6 @@ class DenseModel(LearnedModel):
             weighed = changed if thins(lineage, share) else changed[:0]
             chances = self.chances_alone(Sites(bases, symbols), weighed)
             sites = changed.astype(np.int32)
-            commit_pass(lineage, sites, symbols[changed], chances, self.insertions, share)
+            commit_pass(
+                lineage, sites, symbols[changed], chances, self.insertions, share, self.makes_indels
+            )

@@ -21,6 +21,7 @@ def commit_pass(
     chances_alone: Floats32,
     insertions: InsertionModel,
     passes_left: float,
+    with_indels: bool,
 ) -> None:
     """Commit the changed sites of a pass. With less than a whole pass left, keep that share.
 
@@ -30,12 +31,12 @@ def commit_pass(
     """
     events, mutations = np.empty((2 * len(sites), 3), np.int32), np.empty(2 * len(sites), np.int32)
     long_count = 0
-    for symbol in symbols:
-        long_count += symbol == LONG_INSERTION
+    for index in range(len(sites)):
+        long_count += symbols[index] == LONG_INSERTION
     new_bases = np.empty(3 * len(sites) + INDEL_CAP * long_count, np.uint8)
     bases, stream = current_bases(lineage), random_stream(lineage)
     changes, proposal = (sites, symbols, chances_alone), (events, new_bases, mutations)
-    count = _fill_events(bases, changes, insertions, stream, proposal)
+    count = _fill_events(bases, changes, insertions, stream, proposal, with_indels)
     commit_mutations(lineage, events[:count], new_bases, mutations[:count], min(passes_left, 1.0))
 
 
@@ -46,11 +47,14 @@ def _fill_events(
     insertions: InsertionModel,
     stream: Stream,
     proposal: tuple[Ints32, Bytes, Ints32],
+    with_indels: bool,
 ) -> int:
     (sites, symbols, chances_alone), (events, new_bases, mutations) = changes, proposal
     count = new = mutation = 0
     for index in range(len(sites)):
         site, symbol = sites[index], symbols[index]
+        if not with_indels:
+            symbol = _base_left(symbol, bases[site] & BASE_BITS)
         if symbol == GAP and index and sites[index - 1] == site - 1 and symbols[index - 1] == GAP:
             events[count - 1, LENGTH] += 1
             continue
@@ -79,6 +83,16 @@ def _fill_events(
                 new_bases[new] = letters >> 2 * place & 3
                 new += 1
     return count
+
+
+@inlined
+def _base_left(symbol: int, base: int) -> int:
+    """Once a symbol's indel is left out. The driver drops a substitution that changes nothing."""
+    if symbol >= GAP:
+        return base
+    if symbol >= FIRST_WITH_TWO:
+        return symbol - FIRST_WITH_TWO >> 4
+    return symbol if symbol < FIRST_WITH_ONE else symbol - FIRST_WITH_ONE >> 2
 
 
 @inlined

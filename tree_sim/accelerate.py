@@ -7,16 +7,25 @@ from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
+from types import FunctionType
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, event, types
 from numba.core.caching import FunctionCache
 from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import intrinsic
 
+from .linking import linking_once
+
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+#: What `pointer` returns.
+Pointer = Any
+
+_NARROW = types.integer_domain - {types.uint64}
 
 # This module of Numba's would load all of scipy.linalg, a sixth of a small run, to speed up
 # np.convolve. The BLAS is hidden only while it loads.
@@ -53,40 +62,39 @@ if numba.config.DISABLE_JIT:
 
 
 def _compile(function: Function, **options: Any) -> Function:
-    _jit_enabled.on_start()
-    try:
-        compiled = numba.njit(function, error_model="numpy", **options)
-    finally:
-        _jit_enabled.on_end()
-    compile_for = compiled.compile
+    """Python calls the kernel itself, and other kernels call a twin that has no wrapper."""
+    whole, twins = _dispatcher(function, **options), list[Any]()
+    compile_for = whole.compile
 
     # Finding a kernel's cache is a third of a millisecond, and most runs use few kernels.
     def cache_and_compile(signature: Any) -> Any:
         with global_compiler_lock:
-            if vars(compiled).pop("compile", None):
-                _enable_cache(compiled, function.__module__.partition(".")[0])
-            return compile_for(signature)
+            if not whole.overloads:
+                _enable_cache(whole, function.__module__.partition(".")[0])
+            with linking_once():
+                return compile_for(signature)
 
-    compiled.compile = cache_and_compile
-    return cast(Function, _widening(compiled))
-
-
-def _widening(compiled: Any) -> Any:
-    """Called from a kernel, it takes any integer that fits as an int64, and so is compiled once.
-
-    Numba would compile it again for each width, and for each constant.
-    """
-    resolve = compiled.get_call_template
-
-    def widened(arguments: Any, keywords: Any) -> Any:
-        narrow = types.integer_domain - {types.uint64}
+    def call_template(arguments: Any, keywords: Any) -> Any:
+        if not twins:
+            twins.append(_dispatcher(function, no_cpython_wrapper=True, **options))
+            whole.get_overload = twins[0].get_overload
+        # Numba would compile it again for each width of integer, and for each constant.
         wide = [
-            types.int64 if numba.types.unliteral(each) in narrow else each for each in arguments
+            types.int64 if numba.types.unliteral(each) in _NARROW else each for each in arguments
         ]
-        return resolve(wide, keywords)
+        with linking_once():
+            return twins[0].get_call_template(wide, keywords)
 
-    compiled.get_call_template = widened
-    return compiled
+    whole.compile, whole.get_call_template = cache_and_compile, call_template
+    return cast(Function, whole)
+
+
+def _dispatcher(function: Callable[..., Any], **options: Any) -> Any:
+    _jit_enabled.on_start()
+    try:
+        return numba.njit(function, error_model="numpy", no_cfunc_wrapper=True, **options)
+    finally:
+        _jit_enabled.on_end()
 
 
 def _enable_cache(compiled: Any, package: str) -> None:
@@ -117,6 +125,14 @@ def brief_kernel(function: Function) -> Function:
     return _compile(function, _nrt=True)
 
 
+def holding_the_gil(compiled: Function) -> Function:
+    """A kernel's brief twin, for small inputs. It is compiled only if it is used."""
+    original = vars(compiled)["py_func"]
+    function = FunctionType(original.__code__, original.__globals__)
+    function.__qualname__ += "_briefly"  # which names its cache
+    return cast(Function, brief_kernel(function))
+
+
 def lean_kernel(function: Function) -> Function:
     """A hot loop that allocates and returns no array, and so can skip reference counting."""
     return _compile(function, nogil=True, _nrt=False)
@@ -125,6 +141,35 @@ def lean_kernel(function: Function) -> Function:
 def inlined(function: Function) -> Function:
     """A lean helper that is merged into the kernels that call it."""
     return _compile(function, forceinline=True, _nrt=False)
+
+
+class OnDemand:
+    """Lets a kernel call another by its address, so that a run that needs none compiles none."""
+
+    def __init__(self, *kinds: Any) -> None:
+        """For kernels that take these Numba types and return nothing."""
+        self._kinds = kinds
+
+        def generate(context: Any, builder: Any, _: Any, args: Any) -> None:
+            kind = context.call_conv.get_function_type(types.none, kinds)
+            function = builder.inttoptr(args[0], kind.as_pointer())
+            values = cgutils.unpack_tuple(builder, args[1])
+            status, _ = context.call_conv.call_function(
+                builder, function, types.none, kinds, values
+            )
+            with cgutils.if_unlikely(builder, status.is_error):
+                context.call_conv.return_status_propagate(builder, status)
+
+        signature = types.void(types.int64, numba.types.Tuple(kinds))
+        #: In a kernel: `call(address, (argument, ...))`.
+        self.call = intrinsic(lambda _, address, arguments: (signature, generate))
+
+    def address(self, compiled: Any) -> int:
+        if self._kinds not in compiled.overloads:
+            compiled.compile(self._kinds)
+        made = compiled.overloads[self._kinds]
+        with global_compiler_lock:
+            return int(made.library.get_pointer_to_function(made.fndesc.llvm_func_name))
 
 
 @contextmanager
@@ -147,8 +192,38 @@ def pointer_to(
     context: Any, builder: Any, array_type: Any, array: Any, index: Any, kind: Any = None
 ) -> Any:
     """For an intrinsic: the address of a contiguous array's item, as one of a `kind` or a byte."""
-    address = builder.gep(context.make_array(array_type)(context, builder, array).data, [index])
+    if not isinstance(array_type, numba.types.CPointer):
+        array = context.make_array(array_type)(context, builder, array).data
+    address = builder.gep(array, [index])
     return builder.bitcast(address, kind.as_pointer() if kind else cgutils.voidptr_t)
+
+
+def _pointer(_: Any, array: Any, index: Any, kind: Any) -> Any:
+    """In a kernel, a contiguous array from its `index`-th item on, as items of a NumPy type.
+
+    It has no length and no negative indices, and does not keep the array alive. In return it
+    compiles sooner, runs faster, and is one argument to pass where an array is seven.
+    """
+    result = numba.types.CPointer(kind.instance_type)
+
+    def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        return pointer_to(
+            context, builder, array, args[0], args[1], context.get_data_type(result.dtype)
+        )
+
+    return result(array, types.intp, kind), generate
+
+
+def on_the_stack(fields: list[Any]) -> Callable[[], Any]:
+    """A function for kernels, which gives a blank record that lasts until its caller returns."""
+    kind = numba.from_dtype(np.dtype(fields, align=True))
+
+    def generate(context: Any, builder: Any, *_: Any) -> Any:
+        place = cgutils.alloca_once(builder, ir.IntType(8), kind.size, zfill=False)
+        place.align = 64
+        return builder.bitcast(place, context.get_value_type(kind))
+
+    return cast(Callable[[], Any], intrinsic(lambda _: (kind(), generate)))
 
 
 def _copy_items(_: Any, target: Any, at: Any, source: Any, start: Any, count: Any) -> Any:
@@ -166,6 +241,18 @@ def _copy_items(_: Any, target: Any, at: Any, source: Any, start: Any, count: An
     return types.void(target, types.intp, source, types.intp, types.intp), generate
 
 
+def _zeroed(_: Any, array: Any) -> Any:
+    """In a kernel, `zeroed(np.empty(...))` is np.zeros, which would take longer to compile."""
+
+    def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        made = context.make_array(array)(context, builder, args[0])
+        cgutils.memset(builder, made.data, builder.mul(made.itemsize, made.nitems), 0)
+        context.nrt.incref(builder, array, args[0])
+        return args[0]
+
+    return array(array), generate
+
+
 def _prefetch(_: Any, array: Any, index: Any) -> Any:
     """In a kernel, start loading the cache line of a contiguous array's `index`-th item."""
 
@@ -179,5 +266,7 @@ def _prefetch(_: Any, array: Any, index: Any) -> Any:
     return types.void(array, types.intp), generate
 
 
+pointer: Callable[[Any, int, Any], Pointer] = intrinsic(_pointer)
 copy_items: Callable[[Any, int, Any, int, int], None] = intrinsic(_copy_items)
+zeroed: Callable[[Any], Any] = intrinsic(_zeroed)
 prefetch: Callable[[Any, int], None] = intrinsic(_prefetch)

@@ -13,6 +13,7 @@ Floats = NDArray[np.float64]
 Floats32 = NDArray[np.float32]
 Ints = NDArray[np.int64]
 Ints32 = NDArray[np.int32]
+Shorts = NDArray[np.int16]
 Records = NDArray[Any]  # of a structured type, whose fields kernels read as attributes
 
 

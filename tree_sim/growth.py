@@ -41,6 +41,12 @@ def _expected(tree: Tree, bases: Sequence[tuple[float, float]]) -> Iterator[_Exp
 
 
 def check_indels(tree: Tree, bases: Sequence[tuple[float, float]], segment: int) -> None:
+    """bases: those inserted and deleted for each substitution; by node, or once for all."""
+    most, length = max(bases)[0], sum(tree.lengths)
+    # As if nothing were deleted, and all edges lay in a row: most trees are far from even that.
+    if segment * math.exp(min(most * max(tree.depths), 100)) * max(most * length, 1) < MOST_BASES:
+        return
+    bases = list(bases) * (len(tree) // len(bases))
     for (gained, lost), at in zip(bases[1:], _expected(tree, bases), strict=True):
         if segment * at.size > MOST_BASES or segment * at.inserted > MOST_IDS:
             raise InputError(

@@ -10,16 +10,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .arrays import Bytes, Floats, Floats32
-from .bases import LEVEL_SHIFT, decode, encode
+from .bases import LEVEL_SHIFT, decode
 from .constraints import ConstraintTracks
-from .engine.lineage import PADDING, Place, Traits, inheritance, new_lineage, new_traits
-from .engine.walk import evolve, padded
+from .engine.lineage import NO_COURSE, PADDING, Place, Traits, inheritance, new_lineage
+from .engine.start import Recipe, start
+from .engine.walk import evolve
 from .models.interface import MutationModel
 from .rate_variation import RateVariation
 from .regional import LEVEL_RATES
 from .root_sample import RootSample, sample_root
 from .roots import DRAWN_CONTIG, Contig, DrawnLetters
-from .streams import new_stream, stream_key
+from .streams import stream_key
 
 _SWATCHES, _SWATCH = 16, 2**16
 _CORE = slice(PADDING, -PADDING)
@@ -68,15 +69,16 @@ class Pilot:
             sample = sample_root(source, methylation=variation.methylation)
             longest = max(source, key=lambda contig: len(contig.letters))
             place = Place(longest.name, spacing=len(longest.letters) / _SWATCH)
-        swatches, stream = [], new_stream("pilot")
+        swatches, recipe = [], Recipe.of(variation)
         if len(sample.letters):
             letters = np.resize(sample.letters, (_SWATCHES, _SWATCH))
-            accept = _tiled(sample.accept)
-            classes = _tiled(sample.methylation) if len(sample.methylation) else [None] * _SWATCHES
+            accept, classes = _tiled(sample.accept), _tiled(sample.methylation)
             for index in range(_SWATCHES):
-                bases = encode(padded(letters[index]), stream)
-                tracks = ConstraintTracks(accept[index])
-                traits = new_traits(bases, tracks, variation, stream, classes[index])
+                tracks, key = ConstraintTracks(accept[index]), stream_key("pilot", index)
+                lineage = start(letters[index], 0, _SWATCH, tracks, recipe, NO_COURSE, key)
+                bases, traits, *_ = inheritance(lineage)
+                if len(sample.methylation):  # known from more of the root than the swatch
+                    traits = traits._replace(methylation=classes[index])
                 swatches.append(Swatch(bases, traits))
         rates = variation.classes.top_rate, bool(variation.regional)
         return cls(swatches, sample.neutral_only, *rates, place)
@@ -84,8 +86,8 @@ class Pilot:
     def evolve(self, swatch: Swatch, model: MutationModel, amount: float, label: object) -> Outcome:
         """The swatch is then cut or repeated, back to its size."""
         bases, traits = swatch
-        stream = new_stream("pilot", self.label, label)
-        lineage = new_lineage(bases, PADDING, len(bases) - PADDING, traits, 1, False, stream)
+        key = stream_key("pilot", self.label, label)
+        lineage = new_lineage(bases.copy(), PADDING, len(bases) - PADDING, traits, NO_COURSE, key)
         lineage.place = self.place
         evolve(lineage, model, self.is_regional, float(amount))
         bases, traits, made, neutral = inheritance(lineage)
@@ -109,6 +111,11 @@ class Pilot:
                 for index, swatch in enumerate(swatches)
             ]
         return replace(self, swatches=swatches, label=stream_key(self.label, depth))
+
+    @cached_property
+    def has_free_sites(self) -> bool:
+        tracks = (swatch.traits for swatch in self.swatches)
+        return any(not len(each.accept) or self._speeds(each).any() for each in tracks)
 
     @cached_property
     def speed_classes(self) -> list[SpeedClass]:

@@ -1,16 +1,13 @@
 """Rates that differ among sites and regions, under any model."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from .arrays import Floats
 from .errors import InputError
-
-if TYPE_CHECKING:
-    from .models.interface import MutationModel
 
 
 def gamma_rates(shape: float | None, count: int) -> Floats:
@@ -62,9 +59,6 @@ class RateVariation:
             raise InputError(
                 f"the share of invariant sites is {self.invariant_share}; it must be from 0 to 0.99"
             )
-
-    def with_regional_rates_of(self, model: "MutationModel") -> "RateVariation":
-        return replace(self, regional=model.regional_variances, indel_power=model.indel_power)
 
     @cached_property
     def classes(self) -> RateClasses:

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from .accelerate import inlined, kernel
+from .accelerate import inlined, kernel, pointer, zeroed
 from .arrays import Bytes, Floats
 from .bases import LEVEL_SHIFT, UNKNOWN
 from .streams import Stream, exponential, uniform
@@ -22,29 +22,40 @@ _LOG_STEP = math.log(LEVEL_RATES[1] / LEVEL_RATES[0])
 
 
 @kernel
-def draw_levels(bases: Bytes, variances: Floats, indel_power: float, stream: Stream) -> Floats:
-    """In place; returns their table of rates.
+def even_rates() -> Floats:
+    table = np.empty((2, len(LEVEL_RATES)))
+    for level in range(len(LEVEL_RATES)):
+        table[OF_ALL, level] = table[OF_INDELS, level] = 1
+    return table
+
+
+@kernel
+def draw_levels(
+    bases: Bytes, variances: Floats, indel_power: float, stream: Stream, table: Floats
+) -> None:
+    """In place, with their table of rates.
 
     The rates are scaled to a mean of 1, so that any root keeps its branch lengths.
     """
     cells = len(bases) // _CELL + 1
-    rates, weights = np.ones(cells), np.zeros(cells)
-    for index, scale in enumerate(SCALES):
-        width = scale // _CELL
+    rates, weights = np.empty(cells), np.empty(cells)
+    for cell in range(cells):
+        rates[cell] = 1
+        weights[cell] = bases[min(cell * _CELL + _CELL // 2, len(bases) - 1)] & UNKNOWN == 0
+    for index in range(len(SCALES)):
+        width = SCALES[index] // _CELL
         for first in range(-int(uniform(stream) * width), cells, width):
             factor = math.exp(math.sqrt(variances[index]) * _normal(stream))
             for cell in range(max(first, 0), min(first + width, cells)):
                 rates[cell] *= factor
-    for cell in range(cells):
-        weights[cell] = bases[min(cell * _CELL + _CELL // 2, len(bases) - 1)] & UNKNOWN == 0
     for _ in range(3):  # clipping moves the mean a little
         total = known = 1e-9
         for cell in range(cells):
             total, known = total + rates[cell] * weights[cell], known + weights[cell]
         for cell in range(cells):
             rates[cell] = min(max(rates[cell] * known / total, LEVEL_RATES[0]), TOP_RATE)
-    level, owed, spread = 0, uniform(stream), np.empty((cells, _CELL // 4), np.uint32)
-    cells_at = np.zeros(len(LEVEL_RATES))
+    level, owed, levels = 0, uniform(stream), np.empty(cells * _CELL, np.uint8)
+    cells_at, fours = zeroed(np.empty(len(LEVEL_RATES))), pointer(levels, 0, np.uint32)
     for cell in range(cells):
         if not cell or rates[cell] != rates[cell - 1]:
             level = min(
@@ -55,13 +66,10 @@ def draw_levels(bases: Bytes, variances: Floats, indel_power: float, stream: Str
         cells_at[level + (owed >= 1)] += weights[cell]
         bits, owed = np.uint8(level + (owed >= 1) << LEVEL_SHIFT), owed - (owed >= 1)
         for four in range(_CELL // 4):
-            spread[cell, four] = bits * 0x01010101
-    levels = spread.ravel().view(np.uint8)
+            fours[cell * (_CELL // 4) + four] = bits * 0x01010101
     for site in range(len(bases)):
         bases[site] |= np.uint8(0) if bases[site] & UNKNOWN else levels[site]
-    table = np.empty((2, len(LEVEL_RATES)))
     _fill_table(table, cells_at, indel_power)
-    return table
 
 
 @inlined

@@ -39,7 +39,7 @@ class DrawnLetters:
 
     def __init__(self, length: int, background: Floats, key: int) -> None:
         self._length, self._key = length, key
-        self._thresholds = np.round(np.cumsum(background, axis=1) * 2**16).astype(np.int32)
+        self._background = np.ascontiguousarray(background, np.float64)
 
     def __len__(self) -> int:
         return self._length
@@ -47,14 +47,19 @@ class DrawnLetters:
     def __getitem__(self, span: slice, /) -> Bytes:
         start, stop, _ = span.indices(self._length)
         first, skipped = divmod(start, _DRAWN_CHUNK)
-        chunks = -(-stop // _DRAWN_CHUNK) - first
-        drawn = _draw_chunks(self._thresholds, self._key, first, chunks)
-        return drawn[skipped : skipped + stop - start]
+        return _draw_chunks(self._background, self._key, first, skipped + stop - start)[skipped:]
 
 
 @kernel
-def _draw_chunks(thresholds: Ints32, key: int, first: int, chunks: int) -> Bytes:
-    letters = np.empty((chunks, _DRAWN_CHUNK), np.uint8)
+def _draw_chunks(background: Floats, key: int, first: int, length: int) -> Bytes:
+    thresholds = np.empty((len(background), 4), np.int32)
+    for context in range(len(background)):
+        passed = 0.0
+        for base in range(4):
+            passed += background[context, base]
+            thresholds[context, base] = int(passed * 2**16 + 0.5)
+    chunks = -(-length // _DRAWN_CHUNK)
+    letters = np.empty((chunks, min(length + 3 & -4, _DRAWN_CHUNK)), np.uint8)
     # A base waits for the one before it, so several chunks advance in turn.
     for start in range(0, chunks, _SIDE_BY_SIDE):
         rows = letters[start : start + _SIDE_BY_SIDE]
@@ -62,7 +67,7 @@ def _draw_chunks(thresholds: Ints32, key: int, first: int, chunks: int) -> Bytes
         for row in range(len(rows)):
             restart(streams[row], key, first + start + row)
         _draw_rows(thresholds, streams, contexts, rows)
-    return letters.ravel()
+    return letters.ravel()[:length]
 
 
 @lean_kernel
@@ -70,7 +75,7 @@ def _draw_rows(
     thresholds: Ints32, streams: Stream, contexts: NDArray[np.uint64], rows: Bytes
 ) -> None:
     context_mask = np.uint64(len(thresholds) - 1)
-    for group in range(-_WARM_UP, _DRAWN_CHUNK, 4):
+    for group in range(-_WARM_UP, rows.shape[1], 4):
         for row in range(len(rows)):
             bits, context = random_bits(streams[row]), contexts[row]
             for offset in range(4):

@@ -7,6 +7,7 @@ from concurrent.futures import Executor
 from contextlib import closing
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -18,7 +19,7 @@ from .bases import on_strand
 from .events import KIND_NAMES, EventCounts
 from .genomes import Genome
 from .intervals import Intervals, clip
-from .simulation import Simulation
+from .simulation import Simulation, run_all
 from .spool import Column, Spool
 from .structure.history import History
 from .structure.outcome import Outcome
@@ -103,17 +104,18 @@ class Replicate:
     @classmethod
     def each_of(
         cls,
-        simulation: Simulation,
+        simulations: Sequence[Simulation],
         replicates: Sequence[int],
         executor: Executor | None = None,
         workers: int = 1,
         spool_folder: Path | None = None,
         watch: Callable[[AlignedSegment], None] = lambda segment: None,
     ) -> Generator[Self, None, None]:
-        """Run a simulation. Later replicates go on meanwhile; big ones wait in `spool_folder`."""
+        """All replicates of each. Later ones go on meanwhile; big ones wait in `spool_folder`."""
         histories = deque[History]()
-        with closing(simulation.run(replicates, executor, workers, histories.append)) as segments:
-            for replicate in replicates:
+        segments = run_all(simulations, replicates, executor, workers, histories.append)
+        with closing(segments):
+            for simulation, replicate in product(simulations, replicates):
                 spool = Spool(spool_folder, _MEMORY_BUDGET if spool_folder else np.inf)
                 yield cls._gathered(simulation, replicate, segments, histories, spool, watch)
 

@@ -6,8 +6,8 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from .accelerate import inlined, lean_kernel
-from .arrays import Floats, Floats32
+from .accelerate import Pointer, inlined, lean_kernel, pointer
+from .arrays import Floats
 
 Stream = NDArray[np.uint64]
 
@@ -50,24 +50,22 @@ def uniform(stream: Stream) -> float:
 
 
 @lean_kernel
-def fill_with_bits(numbers: Stream, stream: Stream) -> None:
+def fill_with_bits(numbers: Pointer, count: int, stream: Stream) -> None:
     """As `random_bits` for each, but the loop vectorises."""
     counter = stream[0]
-    for index in range(len(numbers)):
+    for index in range(count):
         counter += STRIDE
         numbers[index] = scramble(counter)
     stream[0] = counter
 
 
 @lean_kernel
-def fill_with_uniforms(draws: Floats32, count: int, stream: Stream) -> None:
+def fill_with_uniforms(draws: Pointer, count: int, stream: Stream) -> None:
     """The first `count` get 24 bits each, from [0, 1). There must be room for 15 more."""
-    words = draws[: count + 15 & -16].view(np.uint32)
-    fill_with_bits(words.view(np.uint64), stream)
-    for index in range(len(words)):
-        words[index] = np.float32(
-            np.float32(np.int32(words[index] >> 8)) * np.float32(2.0**-24)
-        ).view(np.uint32)
+    words, whole = pointer(draws, 0, np.uint32), count + 15 & -16
+    fill_with_bits(pointer(draws, 0, np.uint64), whole // 2, stream)
+    for index in range(whole):
+        draws[index] = np.float32(np.int32(words[index] >> 8)) * np.float32(2.0**-24)
 
 
 @inlined

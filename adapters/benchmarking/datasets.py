@@ -52,7 +52,7 @@ class Case:
         if self.matches_indels:
             options = {**self.settings.model_options, **measured_indels(simulation, self.replicate)}
             simulation = replace(simulation, model=resolve_model(self.settings.model, options))
-        (result,) = Result.each_of(simulation, [self.replicate])
+        (result,) = Result.each_of([simulation], [self.replicate])
         result = _with_blind_names(result)
         with tempfile.TemporaryDirectory(prefix="evolstm-") as folder:
             destination = Destination(Path(folder), self.settings.bgzip)

@@ -219,7 +219,6 @@ def _results(
         if thread_count(settings.threads) > 1 or settings.scheduler:
             pool = open_executor(settings.threads, settings.scheduler)
             executor, workers = stack.enter_context(pool)
-        for index, simulation in enumerate(simulations):
-            results = Result.each_of(simulation, replicates, executor, workers, spool_folder, watch)
-            with closing(results):
-                yield from ((index, next(results)) for _ in replicates)
+        results = Result.each_of(simulations, replicates, executor, workers, spool_folder, watch)
+        with closing(results):
+            yield from ((number // len(replicates), next(results)) for number in range(count))

@@ -151,7 +151,7 @@ def _with_regional_rates(rates: RateVariation, given: Model) -> RateVariation:
         raise InputError(f"regional-rates: give own, none or a model, but {error}") from None
     if not lender.regional_variances:
         raise InputError(f"regional-rates: the model {given} has none to lend; evolstm has")
-    return rates.with_regional_rates_of(lender)
+    return replace(rates, regional=lender.regional_variances, indel_power=lender.indel_power)
 
 
 def _check_genes(settings: Settings, genes: Sequence[Gene]) -> None:

@@ -3,7 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
+from numba import typeof
 from numba.core import cgutils, types
 from numba.extending import intrinsic
 
@@ -60,6 +62,22 @@ def _has_bit(builder: Any, lanes: Any, bit: int) -> Any:
     )
 
 
+def _whole_rates(_: Any, rates: Any) -> Any:
+    """The 16 levels' rates, rounded up to a byte each."""
+
+    def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        doubles = ir.VectorType(ir.DoubleType(), 16)
+        place = pointer_to(context, builder, rates, args[0], cgutils.intp_t(0), doubles)
+        scaled = builder.fmul(builder.load(place, align=8), doubles([float(RATE_UNIT)] * 16))
+        floors = builder.fptoui(scaled, _SIXTEEN)
+        is_over = builder.fcmp_ordered(">", scaled, builder.uitofp(floors, doubles))
+        whole = builder.add(floors, builder.zext(is_over, _SIXTEEN))
+        levels = [builder.extract_element(whole, cgutils.int32_t(level)) for level in range(16)]
+        return cgutils.pack_array(builder, levels)
+
+    return typeof((np.uint8(0),) * 16)(rates), generate
+
+
 def _rates_of(builder: Any, stored: Any, by_level: Any) -> Any:
     """Each bit of the level halves the choice."""
     rates = [
@@ -108,4 +126,5 @@ def _scale_and_pick(_: Any, bases: Any, chances: Any, noise: Any, rates: Any) ->
 bytes_at: Callable[[Any, int], int] = intrinsic(_bytes_at)
 bits_set: Callable[[Any], int] = intrinsic(_bits_set)
 differences: Callable[[Any, int, int, int], int] = intrinsic(_differences)
+whole_rates: Callable[[Any], Any] = intrinsic(_whole_rates)
 scale_and_pick: Callable[[Any, Any, Any, Any], int] = intrinsic(_scale_and_pick)

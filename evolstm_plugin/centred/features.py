@@ -8,11 +8,13 @@ import numpy as np
 from tree_sim.accelerate import inlined, kernel
 from tree_sim.arrays import Bytes, Ints, Ints32
 
-from ..alphabet import DELETED, INDEL_CAP
+from ..alphabet import DELETED, INDEL_CAP, SUBSTITUTED
 from ..placements import other_placements
 
 WIDEST_RADIUS = 7
 HISTORY = 7  # the fates that the decoder reads
+#: The history just after a substitution that stands alone.
+AFTER_SUBSTITUTION = SUBSTITUTED << 2 * (HISTORY - 1)
 
 # While a deletion runs, the network also knows its state: its length so far, up to STATE_LENGTHS,
 # and how many other placements it has. State 0 is no deletion.

@@ -1,16 +1,14 @@
 """The centred network's last layers, at one site. Scoring and sampling both go through here."""
 
-import math
-from typing import NamedTuple
-
 import numpy as np
 
-from tree_sim.accelerate import inlined, kernel, lean_kernel, prefetch
+from tree_sim.accelerate import Pointer, inlined, kernel, lean_kernel, pointer, prefetch
 from tree_sim.arrays import Bytes, Floats32, Ints
 
 from ..alphabet import FIRST_WITH_ONE, FIRST_WITH_TWO, GAP, LONG_INSERTION, SYMBOLS
 from .features import (
     COPY_OFFSETS,
+    FIVE_MER_RADIUS,
     FIVE_MERS,
     GAP_OUTCOME,
     HISTORY,
@@ -23,7 +21,8 @@ from .features import (
     latest_fate,
     with_fate,
 )
-from .packed import base_at, read_window
+from .packed import base_at, central, read_window
+from .scratch import Scratch, new_scratch
 from .simd import (
     LANES,
     Lanes,
@@ -31,6 +30,7 @@ from .simd import (
     exp,
     first_lane,
     load,
+    load_sum,
     maximum,
     multiply_add,
     splat,
@@ -38,82 +38,49 @@ from .simd import (
     total,
 )
 from .surroundings import (
+    Reading,
     Surroundings,
-    central_five_mer,
     favouring_indels,
+    reading_of,
     regional_rate,
     repeat_class,
     share,
 )
 from .tables import AHEAD, LETTER_OUTPUTS, SIDE, Tables
 
-SIDE_MASK = 4**SIDE - 1
+_SIDE_MASK = 4**SIDE - 1
+_SHORTS_A_LINE = 32  # of the processor's cache
+_ALL_BUT = (1 - np.eye(LANES)).astype(np.float32)
 
 
 @inlined
-def width_of(tables: Tables) -> int:
-    return LANES * len(tables.unrolled)
-
-
-class Scratch(NamedTuple):
-    hidden: Floats32
-    letter_outputs: Floats32
-    letters: Floats32
-    outcomes: Floats32
-
-
-@kernel
-def new_scratch(tables: Tables) -> Scratch:
-    return Scratch(
-        np.empty(width_of(tables), np.float32),
-        np.empty(LETTER_OUTPUTS, np.float32),
-        np.zeros((LANES // 4, 4), np.float32),
-        np.empty(LANES, np.float32),
-    )
-
-
-@inlined
-def _rows(tables: Tables, window: int) -> tuple[int, int]:
-    width = width_of(tables)
-    return (window & SIDE_MASK) * width, (window >> 2 * WIDEST_RADIUS & SIDE_MASK) * width
+def _rows(window: int, width: int) -> tuple[int, int]:
+    return (window & _SIDE_MASK) * width, (window >> 2 * WIDEST_RADIUS & _SIDE_MASK) * width
 
 
 @inlined
 def fetch_rows(tables: Tables, window: int) -> None:
-    left, right = _rows(tables, window)
-    for lane in range(0, width_of(tables), LANES):
+    left, right = _rows(window, len(tables.rate))
+    for lane in range(0, len(tables.rate), _SHORTS_A_LINE):
         prefetch(tables.left, left + lane)
         prefetch(tables.right, right + lane)
 
 
 @inlined
-def fetch_outcome_rows(tables: Tables, window: int, history: int) -> None:
-    fetch_rows(tables, window)
-    prefetch(tables.outcome_bias, _bias_row(window, history) * LANES)
-    for lane in range(0, width_of(tables), LANES):
-        prefetch(tables.decoded, history * width_of(tables) + lane)
-
-
-@inlined
-def _bias_row(window: int, history: int) -> int:
-    return FIVE_MERS + base_at(window, 0) if latest_fate(history) else central_five_mer(window)
-
-
-@inlined
 def context_logit(tables: Tables, window: int) -> float:
     """The log-odds of a change, from the context alone: where the history is empty."""
-    left, right = _rows(tables, window)
-    logit = splat(0)
-    for lane in range(0, width_of(tables), LANES):
-        context = load(tables.left, left + lane) + load(tables.right, right + lane)
+    (left, right), logit = _rows(window, len(tables.rate)), splat(0)
+    for lane in range(0, len(tables.rate), LANES):
+        context = load_sum(tables.left, left + lane, tables.right, right + lane)
         logit = multiply_add(maximum(context, splat(0)), load(tables.rate, lane), logit)
-    return float(total(logit) + tables.rate_bias[central_five_mer(window)])
+    return as_float32(total(logit) + tables.rate_bias[central(window, FIVE_MER_RADIUS)])
 
 
 @inlined
-def chance_alone(context_odds: float, pace: float) -> float:
-    """Of a proposal where the history is empty, at a pace: the regional rate times the repeat's."""
-    return min(pace * context_odds / (as_float32(1) + context_odds), as_float32(1))
+def chance_alone(tables: Tables, reading: Reading, site: int, repeat: int, odds: float) -> float:
+    """Of a proposal where the history is empty, from the context odds."""
+    pace = regional_rate(reading, site) * tables.paces[repeat]
+    return as_float32(min(pace * odds / (as_float32(1) + odds), as_float32(1)))
 
 
 @inlined
@@ -137,47 +104,70 @@ def proposal_chance(tables: Tables, history: int, alone: float) -> float:
 
 
 @inlined
-def fill_hidden(tables: Tables, window: int, history: int, state: int, hidden: Floats32) -> None:
-    left, right = _rows(tables, window)
-    width = width_of(tables)
+def fill_hidden(tables: Tables, window: int, history: int, state: int, scratch: Scratch) -> None:
+    width = len(tables.rate)
+    left, right = _rows(window, width)
     for lane in range(0, width, LANES):
-        context = load(tables.left, left + lane) + load(tables.right, right + lane)
+        context = load_sum(tables.left, left + lane, tables.right, right + lane)
         decoded = load(tables.decoded, history * width + lane)
         decoded = decoded + load(tables.deletion, state * width + lane)
-        store(hidden, lane, maximum(context + decoded, splat(0)))
+        store(scratch.hidden, lane, maximum(context + decoded, splat(0)))
 
 
 @inlined
-def outcome_biases(tables: Tables, window: int, history: int, state: int) -> Lanes:
-    row = _bias_row(window, history)
-    return load(tables.outcome_bias, row * LANES) + load(tables.deletion_offsets, state * LANES)
+def outcome_logits(
+    tables: Tables, window: int, history: int, state: int, scratch: Scratch
+) -> Lanes:
+    """Leaves the hidden layer in the scratch."""
+    fill_hidden(tables, window, history, state, scratch)
+    row = int(np.int64(central(window, FIVE_MER_RADIUS)))
+    row = FIVE_MERS + base_at(window, 0) if latest_fate(history) else row
+    biases = load(tables.outcome_bias, row * LANES) + load(tables.deletion_offsets, state * LANES)
+    matrix = pointer(tables.outcome, 0, np.float32)
+    return biases + _product(scratch, len(tables.rate), matrix, LANES)
 
 
 @inlined
-def _product(hidden: Floats32, width: int, matrix: Floats32, columns: int, lane: int) -> Lanes:
+def without(weights: Lanes, outcome: int) -> Lanes:
+    return weights * load(_ALL_BUT, LANES * outcome)
+
+
+@inlined
+def proposals(weights: Lanes, reading: Reading, site: int, base: int) -> Lanes:
+    """After a kept site, the outcomes' weights say only which change is proposed."""
+    return favouring_indels(without(weights, base), reading, site)
+
+
+@inlined
+def _product(scratch: Scratch, width: int, matrix: Pointer, columns: int) -> Lanes:
+    """Of the hidden layer and a matrix's first 16 columns."""
+    hidden = pointer(scratch.hidden, 0, np.float32)
     # Four sums, so that no addition waits for the one before it.
     first = second = third = fourth = splat(0)
     for unit in range(0, width, 4):
-        at = unit * columns + lane
-        first = first + splat(hidden[unit]) * load(matrix, at)
-        second = second + splat(hidden[unit + 1]) * load(matrix, at + columns)
-        third = third + splat(hidden[unit + 2]) * load(matrix, at + 2 * columns)
-        fourth = fourth + splat(hidden[unit + 3]) * load(matrix, at + 3 * columns)
+        at = unit * columns
+        first = multiply_add(splat(hidden[unit]), load(matrix, at), first)
+        second = multiply_add(splat(hidden[unit + 1]), load(matrix, at + columns), second)
+        third = multiply_add(splat(hidden[unit + 2]), load(matrix, at + 2 * columns), third)
+        fourth = multiply_add(splat(hidden[unit + 3]), load(matrix, at + 3 * columns), fourth)
     return (first + second) + (third + fourth)
 
 
 @lean_kernel
-def letter_probabilities(letters: Floats32, radius: int, window: int, scratch: Scratch) -> None:
+def letter_probabilities(tables: Tables, window: int, scratch: Scratch) -> None:
     """For each slot of a short insertion, leave the four bases' probabilities in the scratch."""
-    hidden, outputs, logits = scratch.hidden, scratch.letter_outputs, scratch.letters
-    for lane in range(0, len(outputs), LANES):
-        bias = load(letters, len(hidden) * len(outputs) + lane)
-        store(outputs, lane, _product(hidden, len(hidden), letters, LETTER_OUTPUTS, lane) + bias)
+    outputs, logits, width = scratch.letter_outputs, scratch.letters, len(tables.rate)
+    for lane in range(0, LETTER_OUTPUTS, LANES):
+        matrix = pointer(tables.letters, lane, np.float32)
+        bias = load(matrix, width * LETTER_OUTPUTS)
+        store(outputs, lane, _product(scratch, width, matrix, LETTER_OUTPUTS) + bias)
+    store(logits, 0, splat(0))
     for slot in range(LETTER_SLOTS):
         for base in range(4):
             logits[slot, base] = outputs[8 * slot + base]
-        for index, offset in enumerate(COPY_OFFSETS):
-            if abs(offset) <= radius:
+        for index in range(len(COPY_OFFSETS)):
+            offset = COPY_OFFSETS[index]
+            if -tables.radius <= offset <= tables.radius:
                 logits[slot, base_at(window, offset)] += outputs[8 * slot + 4 + index]
     store(logits, 0, exp(load(logits, 0)))
     for slot in range(LETTER_SLOTS):
@@ -188,37 +178,22 @@ def letter_probabilities(letters: Floats32, radius: int, window: int, scratch: S
 
 @lean_kernel
 def outcome_probabilities(
-    tables: Tables,
-    around: Surroundings,
-    bases: Bytes,
-    site: int,
-    history: int,
-    state: int,
-    scratch: Scratch,
+    tables: Tables, reading: Reading, site: int, history: int, state: int, scratch: Scratch
 ) -> None:
     """Leave them in the scratch, with the hidden layer."""
-    window, weights = read_window(bases, site), scratch.outcomes
-    fill_hidden(tables, window, history, state, scratch.hidden)
-    biases = outcome_biases(tables, window, history, state)
-    store(
-        weights,
-        0,
-        exp(biases + _product(scratch.hidden, width_of(tables), tables.outcome, LANES, 0)),
-    )
+    window, outcomes = read_window(reading.bases, site), scratch.outcomes
+    weights = exp(outcome_logits(tables, window, history, state, scratch))
     if latest_fate(history):
-        store(weights, 0, load(weights, 0) / splat(total(load(weights, 0))))
+        store(outcomes, 0, weights / splat(total(weights)))
         return
-    base, repeat = base_at(window, 0), repeat_class(bases, site, window)
-    pace = regional_rate(around, bases, site) * tables.factors.paces[repeat]
-    chance = proposal_chance(
-        tables, history, chance_alone(math.exp(context_logit(tables, window)), pace)
-    )
-    store(weights, 0, favouring_indels(load(weights, 0), around, bases, site))
-    weights[base] = 0
-    store(weights, 0, load(weights, 0) * splat(chance / total(load(weights, 0))))
+    base, repeat = base_at(window, 0), repeat_class(reading.bases, site, window)
+    odds = first_lane(exp(splat(context_logit(tables, window))))
+    chance = proposal_chance(tables, history, chance_alone(tables, reading, site, repeat, odds))
+    weights = proposals(weights, reading, site, base)
+    store(outcomes, 0, weights * splat(chance / total(weights)))
     for outcome in range(OUTCOMES):
-        weights[outcome] *= share(tables.factors, around, site, window, repeat, outcome)
-    weights[base] = max(1 - total(load(weights, 0)), 0)
+        outcomes[outcome] *= share(tables, reading, site, window, repeat, outcome)
+    outcomes[base] = max(1.0 - total(load(outcomes, 0)), 0.0)
 
 
 @kernel
@@ -227,15 +202,15 @@ def probabilities(
 ) -> Floats32:
     """The 87 symbols' probabilities at each site, given the fates before it."""
     rows = np.zeros((len(sites), SYMBOLS), np.float32)
-    scratch = new_scratch(tables)
+    scratch, reading = new_scratch(), reading_of(around, bases)
     letters, weights = scratch.letters, scratch.outcomes
     for row, site in zip(rows, sites):  # noqa: B905
-        window, history = read_window(bases, site), 0
+        window, history = read_window(reading.bases, site), 0
         for offset in range(HISTORY):
             history = with_fate(history, fates[site - HISTORY + offset])
-        state = deletion_state(bases, site, deleted_before(fates, site), tables.radius)
-        outcome_probabilities(tables, around, bases, site, history, state, scratch)
-        letter_probabilities(tables.letters, tables.radius, window, scratch)
+        state = deletion_state(reading.bases, site, deleted_before(fates, site), tables.radius)
+        outcome_probabilities(tables, reading, site, history, state, scratch)
+        letter_probabilities(tables, window, scratch)
         for base in range(4):
             row[base] = weights[base]
             for first in range(4):

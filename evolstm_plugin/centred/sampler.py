@@ -3,82 +3,134 @@
 The specification is tests/plain_sampler.py: read it first. At every site it asks the network (A),
 draws whether the site changes (B) and what it becomes (C), and remembers its fate (D). Here:
 
-1. `draw_candidates` picks each site at a bound on its probability of changing, without the network.
-2. `keep_starts` asks the network at those, and keeps the starts. Steps 1 and 2 are A and B for all
-   sites at once, as if none had a change in its history.
-3. `draw_clusters` does C and D at each start, and then A to D until the history is empty again.
-4. It drops each cluster that starts inside an earlier one, where that history was not empty.
+1. `pick_candidates` picks each site at a bound on its probability of changing, without the network.
+2. `draw_starts` asks the network at those, keeps the starts, and draws their outcomes. Steps 1 and
+   2 are A to C for many sites at once, as if none had a change in its history.
+3. `open_clusters` and `close_clusters` go on from each start, by A to D, until the history is empty
+   again. A start inside an earlier cluster is dropped, since there the history was not empty.
 """
 
 import numpy as np
 
-from tree_sim.accelerate import inlined, kernel
+from tree_sim.accelerate import inlined, kernel, lean_kernel, pointer
 from tree_sim.arrays import Bytes, Floats32, Ints32
-from tree_sim.compiled import Lineage, current_bases, random_stream, surroundings, thins
-from tree_sim.regional import OF_ALL
+from tree_sim.compiled import (
+    Edges,
+    current_bases,
+    next_edge,
+    random_stream,
+    surroundings,
+    thins,
+)
 from tree_sim.streams import Stream
 
 from ..alphabet import DELETED, FATES, INSERTED, SUBSTITUTED
 from ..long_insertions import InsertionModel
 from ..passes import commit_pass
-from .candidates import Bounds, draw_candidates
-from .clusters import draw_clusters
+from .byte_lanes import BYTE_LANES
+from .candidates import list_candidates, pick_candidates
+from .clusters import close_clusters, open_clusters
 from .features import GAP_OUTCOME, HISTORY, OUTCOMES, deletion_state, with_fate
-from .outputs import new_scratch, outcome_probabilities
+from .outputs import outcome_probabilities
 from .packed import pack
-from .starts import Pass
-from .surroundings import Surroundings
+from .scratch import Pass, new_scratch
+from .starts import draw_starts
+from .surroundings import Surroundings, reading_of
 from .tables import Tables
+
+_PASSES_AT_ONCE = 64
+_SPARE = 4 * BYTE_LANES
 
 
 @kernel
-def evolve(
-    lineage: Lineage, tables: Tables, bounds: Bounds, insertions: InsertionModel, passes: float
-) -> None:
-    while passes > 0:
-        bases = current_bases(lineage)
-        around = Surroundings(*surroundings(lineage))
-        sites, symbols = draw_pass(tables, bounds, around, bases, random_stream(lineage))
-        weighed = sites if thins(lineage, passes) else sites[:0]
-        chances = chances_alone(tables, around, bases, weighed, symbols)
-        commit_pass(lineage, sites, symbols, chances, insertions, passes)
-        passes -= 1
+def evolve(edges: Edges, tables: Tables, insertions: InsertionModel, with_indels: bool) -> None:
+    room, sites, symbols = _room_for(0)
+    while True:
+        lineage, passes = next_edge(edges, _PASSES_AT_ONCE)
+        if not passes:
+            return
+        stream = random_stream(lineage)
+        while passes > 0:
+            bases, around = current_bases(lineage), Surroundings(*surroundings(lineage))
+            if len(bases) > len(sites):
+                room, sites, symbols = _room_for(len(bases) + len(bases) // 8)
+            count = _draw_changes(tables, around, bases, stream, room, sites, symbols)
+            chances = np.empty(count * thins(lineage, passes), np.float32)
+            weigh_alone(tables, around, bases, sites, symbols, chances)
+            commit_pass(lineage, sites[:count], symbols, chances, insertions, passes, with_indels)
+            passes -= 1
 
 
 @kernel
 def draw_pass(
-    tables: Tables, bounds: Bounds, around: Surroundings, bases: Bytes, stream: Stream
+    tables: Tables, around: Surroundings, bases: Bytes, stream: Stream
 ) -> tuple[Ints32, Bytes]:
     """The sites that change, in order, and their symbols. `bases` is padded with unknown ones."""
-    packed = pack(bases)
-    candidates, chances = draw_candidates(bounds, bases, packed, around.rates[OF_ALL], stream)
-    pass_ = Pass(
-        tables, bounds.by_nine_mer, chances, bases, packed, around, stream, new_scratch(tables)
-    )
-    return draw_clusters(pass_, candidates)
+    room, sites, symbols = _room_for(len(bases))
+    count = _draw_changes(tables, around, bases, stream, room, sites, symbols)
+    return sites[:count], symbols[:count]
 
 
 @kernel
-def chances_alone(
-    tables: Tables, around: Surroundings, bases: Bytes, sites: Ints32, symbols: Bytes
-) -> Floats32:
+def _room_for(size: int) -> tuple[Bytes, Ints32, Bytes]:
+    room = np.empty(2 * size + 3 * _SPARE, np.uint8)
+    return room, np.empty(size, np.int32), np.empty(size, np.uint8)
+
+
+@lean_kernel
+def _draw_changes(
+    tables: Tables,
+    around: Surroundings,
+    bases: Bytes,
+    stream: Stream,
+    room: Bytes,
+    sites: Ints32,
+    symbols: Bytes,
+) -> int:
+    """Returns how many there are."""
+    size, scratch = len(bases), new_scratch()
+    whole = size + _SPARE & -BYTE_LANES
+    bounds, packed = pointer(room, 0, np.uint8), pointer(room, whole, np.uint8)
+    picked = pointer(room, whole + whole // 4, np.uint64)
+    changes = pointer(sites, 0, np.int32), pointer(symbols, 0, np.uint8)
+    reading, own_stream = reading_of(around, bases), pointer(stream, 0, np.uint64)
+    pass_ = Pass(tables, reading, packed, bounds, own_stream, scratch, *changes)
+    pack(reading.bases, size, packed)
+    pick_candidates(pass_, size, picked)
+    block = count = end = 0
+    while BYTE_LANES * block < size:
+        block, listed = list_candidates(picked, block, size, scratch)
+        starts = draw_starts(pass_, listed)
+        open_clusters(pass_, starts)
+        end, count = close_clusters(pass_, starts, end, count)
+    return count
+
+
+@lean_kernel
+def weigh_alone(
+    tables: Tables,
+    around: Surroundings,
+    bases: Bytes,
+    sites: Ints32,
+    symbols: Bytes,
+    chances: Floats32,
+) -> None:
     """As LearnedModel.chances_alone, but 0 within a deletion, which is one event anyway."""
-    chances, scratch = np.ones(len(sites), np.float32), new_scratch(tables)
+    scratch, reading = new_scratch(), reading_of(around, bases)
     history = deleted = previous = 0
-    for index, site in enumerate(sites):
-        between, fate = min(site - previous - 1, HISTORY), FATES[bases[site] & 3, symbols[index]]
+    for index in range(len(chances)):
+        site, base = sites[index], bases[sites[index]] & 3
+        between, fate = min(site - previous - 1, HISTORY), FATES[base, symbols[index]]
         history, deleted = history >> 2 * between, deleted * (between == 0)
-        if deleted and fate == DELETED:
-            chances[index] = 0
-        elif history:
-            state, base = deletion_state(bases, site, deleted, tables.radius), bases[site] & 3
-            outcome_probabilities(tables, around, bases, site, 0, 0, scratch)
+        chances[index] = not (deleted and fate == DELETED)
+        if history and chances[index]:
+            state = deletion_state(reading.bases, site, deleted, tables.radius)
+            outcome_probabilities(tables, reading, site, 0, 0, scratch)
             alone = _fate_probability(scratch.outcomes, base, fate)
-            outcome_probabilities(tables, around, bases, site, history, state, scratch)
-            chances[index] = min(alone / _fate_probability(scratch.outcomes, base, fate), 1)
+            outcome_probabilities(tables, reading, site, history, state, scratch)
+            chances[index] = min(alone / _fate_probability(scratch.outcomes, base, fate), 1.0)
         history, previous = with_fate(history, fate), site
         deleted = deleted + 1 if fate == DELETED else 0
-    return chances
 
 
 @inlined

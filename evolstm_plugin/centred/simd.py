@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from tree_sim.accelerate import inlined, pointer_to
 from tree_sim.arrays import Bytes, Floats32
@@ -21,6 +21,7 @@ Lanes = Any
 as_float32: Callable[[Any], float] = np.float32  # type: ignore[assignment]
 
 _FLOATS, _INTS = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(ir.IntType(32), LANES)
+_SHORTS = ir.VectorType(ir.IntType(16), LANES)
 
 
 class LanesType(types.Type):
@@ -32,11 +33,14 @@ _LANES = LanesType()
 register_model(LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _FLOATS))
 
 
+def aligned_empty(size: int, border: int = 64) -> Bytes:
+    spare = np.empty(size + 2 * border, np.uint8)
+    return spare[-spare.ctypes.data % border :][:size]
+
+
 def aligned(values: Any) -> Floats32:
     """A float32 copy that starts on a cache line, so that no load straddles two."""
-    spare = np.empty(np.size(values) + LANES, np.float32)
-    start = -spare.ctypes.data % 64 // 4
-    copy = spare[start : start + np.size(values)].reshape(np.shape(values))
+    copy = aligned_empty(4 * np.size(values)).view(np.float32).reshape(np.shape(values))
     copy[...] = values
     return copy
 
@@ -50,14 +54,28 @@ def _load(_: Any, array: Any, index: Any) -> Any:
     return _LANES(array, types.intp), generate
 
 
-def _load_bytes(_: Any, array: Any, index: Any) -> Any:
-    def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        pointer = pointer_to(
-            context, builder, array, args[0], args[1], ir.VectorType(ir.IntType(8), LANES)
-        )
-        return builder.uitofp(builder.load(pointer, align=1), _FLOATS)
+def _load_sum(_: Any, first: Any, index: Any, second: Any, other: Any) -> Any:
+    """The sums of sixteen int16 from each of two arrays."""
 
-    return _LANES(array, types.intp), generate
+    def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        left, right = (
+            builder.load(pointer_to(context, builder, kind, array, at, _SHORTS), align=2)
+            for kind, (array, at) in ((first, args[:2]), (second, args[2:]))
+        )
+        sums = builder.add(builder.sext(left, _INTS), builder.sext(right, _INTS))
+        return builder.sitofp(sums, _FLOATS)
+
+    return _LANES(first, types.intp, second, types.intp), generate
+
+
+def _lanes_of_bytes(_: Any, number: Any) -> Any:
+    """Its eight bytes, the lowest first, and then zeros."""
+
+    def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        wide = builder.zext(args[0], ir.IntType(8 * LANES))
+        return builder.uitofp(builder.bitcast(wide, ir.VectorType(ir.IntType(8), LANES)), _FLOATS)
+
+    return _LANES(types.int64), generate
 
 
 def _store(_: Any, array: Any, index: Any, lanes: Any) -> Any:
@@ -175,12 +193,13 @@ def _exp(_: Any, lanes: Any) -> Any:
 
 
 def _define(python_operator: Any, instruction: str) -> None:
-    operation = _binary(getattr(ir.IRBuilder, instruction))
-
-    def implement(left: Any, right: Any) -> Any:
-        return (lambda left, right: operation(left, right)) if left == right == _LANES else None
-
-    overload(python_operator, strict=False)(implement)
+    """With no Python function in between, which Numba would have to compile."""
+    type_callable(python_operator)(
+        lambda _: lambda left, right: _LANES if left == right == _LANES else None
+    )
+    lower_builtin(python_operator, LanesType, LanesType)(
+        lambda context, builder, _, args: getattr(builder, instruction)(*args)
+    )
 
 
 _define(operator.add, "fadd")
@@ -189,7 +208,8 @@ _define(operator.mul, "fmul")
 _define(operator.truediv, "fdiv")
 
 load: Callable[[Floats32, int], Lanes] = intrinsic(_load)
-load_bytes: Callable[[Bytes, int], Lanes] = intrinsic(_load_bytes)
+load_sum: Callable[[Any, int, Any, int], Lanes] = intrinsic(_load_sum)
+lanes_of_bytes: Callable[[Any], Lanes] = intrinsic(_lanes_of_bytes)
 multiply_add: Callable[[Lanes, Lanes, Lanes], Lanes] = intrinsic(_multiply_add)
 first_lane: Callable[[Lanes], float] = intrinsic(_first_lane)
 first_below: Callable[[Lanes, Lanes], int] = intrinsic(_first_below)

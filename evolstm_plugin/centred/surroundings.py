@@ -5,23 +5,25 @@ happens with its outcome's `share`. So methylation can only slow a change, and a
 region can also speed it up.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from tree_sim.accelerate import inlined
+from tree_sim.accelerate import Pointer, inlined, pointer
 from tree_sim.arrays import Bytes, Floats, Floats32, Ints32
 from tree_sim.bases import LEVEL_SHIFT, A, C, G, T
 from tree_sim.methylation import FIRST_ISLAND, UNMETHYLATED
-from tree_sim.regional import EVEN_RATES, OF_ALL, OF_INDELS
+from tree_sim.regional import EVEN_RATES, LEVEL_RATES, OF_ALL, OF_INDELS
 
 from .. import repeats
-from .features import FIVE_MER_RADIUS, FIVE_MERS, WIDEST_RADIUS
+from .features import FIVE_MER_RADIUS, FIVE_MERS
+from .packed import central
 from .simd import LANES, Lanes, as_float32, load, multiply_add, splat
 
 # Methylation has a factor for each of these kinds of substitution. Weak bases are A and T.
 OTHER, CPG_TRANSITION, CPG_TRANSVERSION, TO_WEAK, TO_STRONG, SUBSTITUTION_KINDS = range(6)
 _FIRST_PATCHY, _PATCH = FIRST_ISLAND - 1, 32
+_LEVELS = len(LEVEL_RATES)
 _IS_INDEL = (np.arange(LANES) >= 4).astype(np.float32)
 
 
@@ -55,6 +57,29 @@ class Surroundings(NamedTuple):
         return cls(methylation, np.empty(0, np.int32), EVEN_RATES)
 
 
+class Reading(NamedTuple):
+    """A sequence in its surroundings, as kernels hand it on."""
+
+    bases: Pointer
+    methylation: Pointer
+    ids: Pointer
+    rates: Pointer
+    is_methylated: bool
+    has_ids: bool
+
+
+@inlined
+def reading_of(around: Surroundings, bases: Bytes) -> Reading:
+    return Reading(
+        pointer(bases, 0, np.uint8),
+        pointer(around.methylation, 0, np.uint8),
+        pointer(around.ids, 0, np.int32),
+        pointer(around.rates, 0, np.float64),
+        len(around.methylation) > 0,
+        len(around.ids) > 0,
+    )
+
+
 class Factors(NamedTuple):
     methylation: Floats32  # [class, kind of substitution], at most 1
     paces: Floats32  # by class of repeat: its highest factor, and at least 1
@@ -62,14 +87,9 @@ class Factors(NamedTuple):
 
 
 @inlined
-def central_five_mer(window: int) -> int:
-    return window >> 2 * (WIDEST_RADIUS - FIVE_MER_RADIUS) & FIVE_MERS - 1
-
-
-@inlined
-def repeat_class(bases: Bytes, site: int, window: int) -> int:
+def repeat_class(bases: Pointer, site: int, window: int) -> int:
     """0 within two bases of a repeat's end, so that a site's bound can tell that it may be one."""
-    period = PERIOD_OF_FIVE_MER[central_five_mer(window)]
+    period = PERIOD_OF_FIVE_MER[central(window, FIVE_MER_RADIUS)]
     if not period:
         return 0
     start, stop = repeats.repeat_around(bases, site, period, repeats.LENGTHS[-1])
@@ -77,28 +97,29 @@ def repeat_class(bases: Bytes, site: int, window: int) -> int:
 
 
 @inlined
-def regional_rate(around: Surroundings, bases: Bytes, site: int) -> float:
-    return as_float32(around.rates[OF_ALL, np.uint8(bases[np.uint64(site)] >> LEVEL_SHIFT)])
+def regional_rate(reading: Reading, site: int) -> float:
+    return as_float32(reading.rates[OF_ALL * _LEVELS + (reading.bases[site] >> LEVEL_SHIFT)])
 
 
 @inlined
-def favouring_indels(weights: Lanes, around: Surroundings, bases: Bytes, site: int) -> Lanes:
+def favouring_indels(weights: Lanes, reading: Reading, site: int) -> Lanes:
     """The outcomes of a proposal: in a fast region more are indels, and in a slow one fewer."""
-    factor = around.rates[OF_INDELS, np.uint8(bases[np.uint64(site)] >> LEVEL_SHIFT)]
+    factor = reading.rates[OF_INDELS * _LEVELS + (reading.bases[site] >> LEVEL_SHIFT)]
     return weights * multiply_add(splat(factor - 1), load(_IS_INDEL, 0), splat(1))
 
 
 @inlined
 def share(
-    factors: Factors, around: Surroundings, site: int, window: int, repeat: int, outcome: int
+    factors: Any, reading: Reading, site: int, window: int, repeat: int, outcome: int
 ) -> float:
+    """`factors` has the fields of Factors."""
     kept = float(factors.shares[repeat, outcome])
-    if outcome < 4 and len(around.methylation):
-        own = around.methylation[around.ids[site] if len(around.ids) else site]
-        kind = KIND_OF_SUBSTITUTION[window >> 2 * (WIDEST_RADIUS - 1) & 63, outcome]
+    if outcome < 4 and reading.is_methylated:
+        base_id = reading.ids[site] if reading.has_ids else site
+        own, kind = reading.methylation[base_id], KIND_OF_SUBSTITUTION[central(window, 1), outcome]
         factor = factors.methylation[own, kind]
-        if own >= _FIRST_PATCHY and kind == CPG_TRANSITION and len(around.ids):
-            factor = _in_patch(factor, factors.methylation[UNMETHYLATED, kind], around.ids[site])
+        if own >= _FIRST_PATCHY and kind == CPG_TRANSITION and reading.has_ids:
+            factor = _in_patch(factor, factors.methylation[UNMETHYLATED, kind], base_id)
         kept *= factor
     return kept
 

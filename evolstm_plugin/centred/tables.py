@@ -1,11 +1,12 @@
 """Rebuild the centred network as tables: each LSTM's output for every string it can read."""
 
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tree_sim.accelerate import inlined, kernel
-from tree_sim.arrays import Bytes, Floats32
+from tree_sim.arrays import Bytes, Floats32, Shorts
 from tree_sim.methylation import CLASSES
 
 from .. import repeats
@@ -16,73 +17,103 @@ from .simd import (
     LANES,
     Lanes,
     aligned,
+    aligned_empty,
     exp,
-    largest,
     load,
-    maximum,
-    multiply_add,
     multiply_four,
     splat,
     store,
 )
-from .surroundings import SUBSTITUTION_KINDS, Factors, highest_paces
+from .surroundings import SUBSTITUTION_KINDS, Factors
 
 SIDE = WIDEST_RADIUS + 1  # the bases that one LSTM reads, the site included
-BOUND_RADIUS = 4
+BOUND_RADIUS, AFTER_RADIUS = 4, 3
+GROUP, FLANK = 4, 2  # an 8-mer bounds the group of sites in its middle
 LETTER_OUTPUTS = 2 * LANES
 AHEAD = LANES // 2
+WIDEST_HIDDEN = 512
+_HUGE_PAGE = 2**21
 
-
-class Tables(NamedTuple):
-    """A string's row is its number in base 4, with the leftmost or oldest letter lowest."""
-
-    left: Floats32
-    right: Floats32
-    decoded: Floats32
-    # By history after a kept site: the factors on the odds of a change at this site and, if all
-    # are kept, at the next seven; and then what is added to those odds.
-    clustering: Floats32
-    deletion: Floats32  # by deletion state: its share of the hidden layer
-    deletion_offsets: Floats32  # by deletion state: what is added to the outcomes' logits
-    rate: Floats32
-    rate_bias: Floats32  # by central 5-mer
-    outcome: Floats32
-    outcome_bias: Floats32  # by central 5-mer after a kept site; then by base, after a change
-    letters: Floats32  # its last row is the bias
-    factors: Factors
-    radius: int
-    # An item for each 16 hidden units. A tuple's length is compiled in, so loops over them unroll.
-    unrolled: tuple[int, ...]
+#: One record, which kernels hand on as a single address, with its arrays' sizes compiled in. A
+#: string's row is its number in base 4, with the leftmost or oldest letter lowest. A bound of n
+#: stands for a chance of (n + 1) / 256, and 255 for any larger one too.
+Tables = Any
 
 
 def build_tables(weights: Arrays, radius: int) -> Tables:
-    left, right = (_side_table(weights, side, radius, SIDE) for side in ("left", "right"))
+    left, right, steps = side_tables(weights, radius, SIDE)
     heads = np.hstack([weights["decoder_projection.0"], _padded(weights["clustering.0"], LANES)])
-    width = left.shape[1]
+    width, by_row = len(steps), steps[:, np.newaxis]
     bias = np.pad(_padded(weights["clustering.1"], LANES), (width, 0))
     decoded = _lstm_table(weights, "decoder", heads, bias, HISTORY, first_is_lowest=True)
     clustering = np.exp(decoded[:, width : width + 2], dtype=np.float64).astype(np.float32)
     clustering[0] = 1, 0
     # A spare row, since a load of the last one's second half reaches into it.
     ahead = np.arange(4 ** (HISTORY - 1) + 1)[:, np.newaxis] >> 2 * np.arange(AHEAD)
-    return Tables(
+    letters = np.vstack([weights["letters.0"] * by_row, weights["letters.1"]])
+    bounds = weights.get("bounds", _no_bounds(BOUND_RADIUS))
+    # Each field but the last few fills whole cache lines.
+    return _record(
         left=left,
         right=right,
-        decoded=aligned(decoded[:, :width]),
-        clustering=aligned(clustering[ahead].transpose(0, 2, 1)).reshape(-1),
-        deletion=aligned(weights[f"{features.DELETION_STATE_LAYER}.0"][features.NETWORK_STATES]),
+        decoded=decoded[:, :width] / steps,
+        # By history after a kept site: the factors on the odds of a change at this site and, if
+        # all are kept, at the next seven; and then what is added to those odds.
+        clustering=clustering[ahead].transpose(0, 2, 1),
+        # By deletion state: its share of the hidden layer, and what is added to the logits.
+        deletion=weights[f"{features.DELETION_STATE_LAYER}.0"][features.NETWORK_STATES] / steps,
         deletion_offsets=offset_table(weights),
-        rate=aligned(weights["rate.0"][:, 0]),
-        rate_bias=_rate_bias(weights),
-        outcome=aligned(_padded(weights["outcome.0"], LANES)),
-        outcome_bias=_outcome_bias(weights),
-        letters=aligned(
-            _padded(np.vstack([weights["letters.0"], weights["letters.1"]]), LETTER_OUTPUTS)
-        ),
-        factors=factors_of(weights),
-        radius=radius,
-        unrolled=(0,) * (width // LANES),
+        rate=weights["rate.0"][:, 0] * steps,
+        rate_bias=_rate_bias(weights),  # by central 5-mer
+        outcome=_padded(weights["outcome.0"] * by_row, LANES),
+        outcome_bias=_outcome_bias(weights),  # by central 5-mer after a kept site; then by base
+        letters=_padded(letters, LETTER_OUTPUTS),  # its last row is the bias
+        nine_mer_bounds=bounds,
+        eight_mer_bounds=_group_bounds(bounds),
+        bounds_after=weights.get("bounds_after", _no_bounds(AFTER_RADIUS)),
+        **factors_of(weights)._asdict(),
+        radius=np.array(radius),
     )
+
+
+def _record(**arrays: NDArray[Any]) -> Any:
+    kinds = {name: np.float32 if x.dtype.kind == "f" else x.dtype for name, x in arrays.items()}
+    fields = [(name, kinds[name], array.shape) for name, array in arrays.items()]
+    kind = np.dtype((np.record, np.dtype(fields, align=True)))
+    record = aligned_empty(kind.itemsize, _HUGE_PAGE).view(kind)
+    for name, array in arrays.items():
+        record[name] = array
+    return record[0]
+
+
+def _no_bounds(radius: int) -> Bytes:
+    return np.full(4 ** (2 * radius + 1), 255, np.uint8)
+
+
+def _group_bounds(by_nine_mer: Bytes) -> Bytes:
+    """The bases of a site's 9-mer that lie outside the 8-mer may be any."""
+    bounds = np.empty((4 ** (GROUP + 2 * FLANK), GROUP), np.uint8)
+    for offset in range(GROUP):
+        lacking = BOUND_RADIUS - FLANK - offset  # on the left; and then on the right
+        left, right = max(lacking, 0), max(1 - lacking, 0)
+        highest = by_nine_mer.reshape(4**right, -1, 4**left).max(axis=0).T.copy().max(axis=0)
+        bounds[:, offset] = np.resize(np.repeat(highest, 4 ** max(-lacking, 0)), len(bounds))
+    return bounds
+
+
+def side_tables(weights: Arrays, radius: int, letters: int) -> tuple[Shorts, Shorts, Floats32]:
+    """Both sides' shares of the hidden layer, and the step in which each of its units is counted.
+
+    At 16 bits, a row of the usual width is one cache line, and waiting for rows is much of a pass.
+    """
+    sides = [_side_table(weights, side, radius, letters) for side in ("left", "right")]
+    width = sides[0].shape[1]
+    flat = [side.reshape(-1, 64 * width) for side in sides]  # NumPy is slow on short rows
+    ends = [end for side in flat for end in (side.max(axis=0), -side.min(axis=0))]
+    steps = (np.reshape(ends, (-1, width)).max(axis=0) + 1e-6) / np.float32(2**15 - 2)
+    for side in flat:
+        np.rint(np.multiply(side, np.tile(1 / steps, 64), out=side), out=side)
+    return sides[0].astype(np.int16), sides[1].astype(np.int16), steps
 
 
 def _rate_bias(weights: Arrays) -> Floats32:
@@ -210,41 +241,3 @@ def _sigmoid(x: Lanes) -> Lanes:
 @inlined
 def _tanh(x: Lanes) -> Lanes:
     return splat(2) * _sigmoid(x + x) - splat(1)
-
-
-def find_bounds(weights: Arrays, radius: int) -> Bytes:
-    """For each central 9-mer, the least n such that P(change) < (n + 1) / 256 in every context.
-
-    That is at a regional rate of 1, and with any repeat's pace.
-    """
-    letters = max(radius, BOUND_RADIUS + 2) + 1
-    left, right = (_side_table(weights, side, radius, letters) for side in ("left", "right"))
-    near, width = 4 ** (BOUND_RADIUS + 1), left.shape[1]
-    right = aligned(right.reshape(-1, near, width).transpose(1, 2, 0))
-    logits = _highest_logits(left.reshape(near, -1, width), right, weights["rate.0"][:, 0].copy())
-    five_mers = (np.arange(len(logits)) >> 2 * (BOUND_RADIUS - FIVE_MER_RADIUS)) % FIVE_MERS
-    # The slack covers float32 sums taken in another order.
-    odds = np.exp(logits + _rate_bias(weights)[five_mers] + 1e-3, dtype=np.float64)
-    chances = odds / (1 + odds) * highest_paces(factors_of(weights).paces, BOUND_RADIUS)
-    bounds: Bytes = np.minimum(256 * chances, 255).astype(np.uint8)
-    return bounds
-
-
-@kernel
-def _highest_logits(left: Floats32, right: Floats32, rate: Floats32) -> Floats32:
-    """left[near bases and site, far bases, unit]; right[site and near bases, unit, far bases]."""
-    highest = np.empty(4 ** (2 * BOUND_RADIUS + 1), np.float32)
-    far, width = left.shape[1:]
-    for centre in range(len(highest)):
-        near_left, near_right = centre % len(left), centre >> 2 * BOUND_RADIUS
-        best = splat(-np.inf)
-        for far_left in range(far):
-            for lane in range(0, far, LANES):
-                logits = splat(0)
-                for unit in range(width):
-                    hidden = load(right, (near_right * width + unit) * far + lane)
-                    hidden = hidden + splat(left[near_left, far_left, unit])
-                    logits = multiply_add(splat(rate[unit]), maximum(hidden, splat(0)), logits)
-                best = maximum(best, logits)
-        highest[centre] = largest(best)
-    return highest

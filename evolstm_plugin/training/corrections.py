@@ -11,12 +11,12 @@ from tree_sim.streams import new_stream
 from ..alphabet import GAP, INDEL_CAP
 from ..archive import Arrays
 from ..centred import features
-from ..centred.candidates import group_bounds
 from ..centred.features import FIVE_MER_RADIUS, FIVE_MERS, LONG_OUTCOME, OUTCOMES, STATE_LENGTHS
 from ..centred.sampler import draw_pass
 from ..centred.surroundings import Surroundings
-from ..centred.tables import build_tables, find_bounds, offset_table
+from ..centred.tables import build_tables, offset_table
 from ..data.store import PairStore
+from .bounds import find_bounds, find_bounds_after
 from .surroundings import PRIOR_EVENTS, Counts, fit_methylation, fit_slippage, tally
 
 _DELETION_SEED = "stretch"  # it seeds random streams, so another word would train other bytes
@@ -42,6 +42,7 @@ def finish_centred(
         weights["slippage"] = fit_slippage(weights, counts.by_repeat)
     weights["base_bias.0"][:, LONG_OUTCOME] += np.log(long_insertions)
     weights["bounds"] = find_bounds(weights, radius)
+    weights["bounds_after"] = find_bounds_after(weights, radius)
     weights["deletion_offsets"] = _fit_deletion_offsets(weights, radius, store, deletions)
 
 
@@ -73,15 +74,13 @@ def _fit_deletion_offsets(
         for _, sites in islice(store.both_strands("train", _DELETION_SEED), _SAMPLED_CHUNKS)
     ]
     tables, stream = build_tables(weights, radius), new_stream(_DELETION_SEED)
-    bounds, around = group_bounds(weights["bounds"]), Surroundings.of(np.empty(0, np.uint8))
+    around = Surroundings.of(np.empty(0, np.uint8))
     offsets = np.zeros(INDEL_CAP, np.float32)
     for _ in range(_ROUNDS):
-        tables = tables._replace(
-            deletion_offsets=offset_table(weights | {"deletion_offsets": offsets})
-        )
+        tables.deletion_offsets[:] = offset_table(weights | {"deletion_offsets": offsets})
         lengths = np.zeros(INDEL_CAP + 1, np.int64)
         for bases in ancestors * _PASSES:
-            sites, symbols = draw_pass(tables, bounds, around, bases, stream)
+            sites, symbols = draw_pass(tables, around, bases, stream)
             starts = np.flatnonzero(np.diff(sites[symbols == GAP], prepend=-1, append=-1) != 1)
             lengths += np.bincount(np.diff(starts), minlength=len(lengths))
         correction = _log_odds_of_going_on(wanted) - _log_odds_of_going_on(lengths)

@@ -20,8 +20,8 @@ from .. import repeats
 from ..archive import Arrays
 from ..centred.features import GAP_OUTCOME
 from ..centred.surroundings import CPG_TRANSITION, CPG_TRANSVERSION, TO_WEAK
-from ..centred.tables import find_bounds
 from ..learned import LearnedModel
+from .bounds import find_bounds
 
 _ISLAND_SHELTER = 0.2
 # At full strength. The first are by class of dinucleotide repeat; the last spares the shortest.

@@ -34,7 +34,7 @@ def shuffled(draw):
     """
     root = [Contig(name, letters(text)) for name, text in draw(genomes).items()]
     simulation = Simulation(TREE, root, MODEL, 1, range(3), raw_lengths=True, segment_length=70)
-    (result,) = Result.each_of(simulation, [draw(st.integers(0, 9))])
+    (result,) = Result.each_of([simulation], [draw(st.integers(0, 9))])
     rearranged, plain = {}, []
     for node, name in enumerate(TREE.names):
         pieces, chromosomes = [], [[] for _ in NAMES]

@@ -17,7 +17,7 @@ from tree_sim import stopping
 from tree_sim.bases import UNKNOWN, encode
 from tree_sim.constraints import ConservedRegion, Constraints
 from tree_sim.engine.lineage import PADDING
-from tree_sim.engine.walk import padded
+from tree_sim.engine.start import padded
 from tree_sim.errors import InputError
 from tree_sim.events import SUBSTITUTION
 from tree_sim.methylation import methylation_classes
@@ -83,15 +83,15 @@ def test_the_kernel_gives_the_plain_chances_of_arising_alone(name):
     model.regional_variances = ()  # the plain chances would guess the rates, and not know them
     bases = encode(padded(real_dna()), new_stream())
     around = Surroundings.of(methylation_classes(bases)[: len(bases) * model.reads_methylation])
-    sites, drawn = sampler.draw_pass(*model.prepared(), around, bases, new_stream())
+    sites, drawn = sampler.draw_pass(model.prepared(), around, bases, new_stream())
     symbols = np.where(bases & UNKNOWN, DUMMY, bases & 3).astype(np.uint8)
     symbols[sites] = drawn
     plain = model.chances_alone(Sites(bases & 3, symbols), sites.astype(np.int64))
     plain[(drawn == GAP) & (symbols[sites - 1] == GAP)] = 0
     assert ((plain > 0) & (plain < 1)).sum() > 50
-    assert sampler.chances_alone(model.prepared()[0], around, bases, sites, drawn) == pytest.approx(
-        plain, abs=1e-4
-    )
+    fast = np.empty(len(sites), np.float32)
+    sampler.weigh_alone(model.prepared(), around, bases, sites, drawn, fast)
+    assert fast == pytest.approx(plain, abs=1e-4)
 
 
 class Proposing(StepModel):

@@ -144,7 +144,7 @@ def test_runs_are_maximal_and_give_the_ids_back(pieces):
     runs = to_runs(ids)
     assert len(runs) == np.count_nonzero(np.diff(ids, prepend=-5) != 1)
     again = np.empty_like(ids)
-    from_runs(runs, again)
+    from_runs(runs, len(runs), again)
     assert again.tolist() == ids.tolist()
 
 

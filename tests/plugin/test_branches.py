@@ -9,14 +9,13 @@ from simulating import SPELLINGS, event_lengths, letters, one_branch, real_dna, 
 
 from evolstm_plugin.alphabet import GAP, LONG_INSERTION
 from evolstm_plugin.passes import commit_pass
-from tree_sim.bases import decode, encode
+from tree_sim.bases import decode
 from tree_sim.constraints import NO_CONSTRAINTS
-from tree_sim.engine.lineage import PADDING, current_bases, new_lineage, new_traits
-from tree_sim.engine.walk import padded
+from tree_sim.engine.lineage import NO_COURSE, PADDING, current_bases
+from tree_sim.engine.start import Recipe, start
 from tree_sim.events import DELETION, INSERTION
 from tree_sim.models.registry import load_model
 from tree_sim.rate_variation import RateVariation
-from tree_sim.streams import new_stream
 
 model_named = cache(load_model)
 
@@ -76,20 +75,22 @@ def test_drawn_roots_are_as_poor_in_cpg_as_real_dna():
     assert 0.01 < segment.sequence(0).tobytes().count(b"CG") / 100_000 < 0.025
 
 
-def after_pass(text, changes, share=1.0, seed=0, chances=()):
-    stream = new_stream(seed)
-    bases = encode(padded(letters(text)), stream)
-    neutral = new_traits(bases, NO_CONSTRAINTS, RateVariation(), stream)
-    lineage = new_lineage(bases, PADDING, PADDING + len(text), neutral, 1, False, stream)
+def after_pass(text, changes, share=1.0, seed=0, chances=(), with_indels=True):
+    recipe = Recipe.of(RateVariation())
+    lineage = start(letters(text), 0, len(text), NO_CONSTRAINTS, recipe, NO_COURSE, seed)
     sites, symbols = np.array(list(changes), np.int32), np.array(list(changes.values()), np.uint8)
     insertions = model_named("evolstm").insertions
-    commit_pass(lineage, sites + PADDING, symbols, np.float32(chances), insertions, share)
+    commit_pass(
+        lineage, sites + PADDING, symbols, np.float32(chances), insertions, share, with_indels
+    )
     return decode(current_bases(lineage)).tobytes().decode().strip("N")
 
 
 def test_every_symbol_becomes_what_it_spells():
     for symbol in range(GAP + 1):
         assert after_pass("ACT", {1: symbol}) == f"A{SPELLINGS[symbol].strip('-')}T"
+        alone = SPELLINGS[symbol][0].replace("-", "C")
+        assert after_pass("ACT", {1: symbol}, with_indels=False) == f"A{alone}T"
 
 
 def test_a_change_goes_with_the_one_that_brought_it_about():

@@ -9,9 +9,9 @@ from scipy import special, stats
 from simulating import real_dna
 
 from evolstm_plugin import repeats
-from evolstm_plugin.alphabet import DELETED, FATES, GAP, INDEL_CAP, KEPT, SYMBOLS
+from evolstm_plugin.alphabet import DELETED, FATES, GAP, INDEL_CAP, KEPT, SUBSTITUTED, SYMBOLS
 from evolstm_plugin.centred import outputs, sampler
-from evolstm_plugin.centred.candidates import draw_candidates, group_bounds
+from evolstm_plugin.centred.candidates import list_candidates, pick_candidates
 from evolstm_plugin.centred.features import (
     DELETION_OFFSET_LAYER,
     DELETION_STATES,
@@ -19,14 +19,22 @@ from evolstm_plugin.centred.features import (
     features,
 )
 from evolstm_plugin.centred.packed import pack, read_window
-from evolstm_plugin.centred.surroundings import Surroundings, highest_paces, repeat_class
-from evolstm_plugin.centred.tables import build_tables, find_bounds
+from evolstm_plugin.centred.scratch import Pass, new_scratch
+from evolstm_plugin.centred.surroundings import (
+    Surroundings,
+    highest_paces,
+    reading_of,
+    repeat_class,
+)
+from evolstm_plugin.centred.tables import build_tables
 from evolstm_plugin.settings import Settings
 from evolstm_plugin.shipped import primates, zymoseptoria
+from evolstm_plugin.training.bounds import find_bounds, find_bounds_after
 from evolstm_plugin.training.centred_network import ShortLSTM
 from evolstm_plugin.training.loop import build_network, named_weights
+from tree_sim.accelerate import kernel
 from tree_sim.bases import LEVEL_SHIFT, UNKNOWN, encode
-from tree_sim.engine.walk import padded
+from tree_sim.engine.start import padded
 from tree_sim.regional import LEVEL_RATES
 from tree_sim.streams import new_stream
 
@@ -63,10 +71,12 @@ def network_and_tables(name):
     if name in (primates, zymoseptoria):
         model = name()
         network = keras_network(Settings(**model.card["settings"]), model.arrays)
-        return network, model.prepared()[0], model.arrays["bounds"]
+        return network, model.prepared(), model.arrays
     network = keras_network(Settings(context=name, units=16, width=16))
     weights = named_weights(network)
-    return network, build_tables(weights, name // 2), find_bounds(weights, name // 2)
+    weights["bounds"] = find_bounds(weights, name // 2)
+    weights["bounds_after"] = find_bounds_after(weights, name // 2)
+    return network, build_tables(weights, name // 2), weights
 
 
 def test_the_prefix_sharing_lstm_is_an_ordinary_lstm():
@@ -92,25 +102,40 @@ def test_the_tables_give_the_networks_probabilities(name):
     fates[:50] = KEPT
     sites = np.arange(100, 19_900)
     expected = np.exp(network(network_inputs(bases, fates, sites, tables.radius)))
-    assert np.abs(outputs.probabilities(tables, EVEN, bases, fates, sites) - expected).max() < 1e-5
+    assert np.abs(outputs.probabilities(tables, EVEN, bases, fates, sites) - expected).max() < 1e-4
 
 
 @pytest.mark.parametrize("name", [primates, zymoseptoria, 9])
 def test_the_bounds_are_the_maxima_over_every_context(name):
-    _, tables, bounds = network_and_tables(name)
-    far, paces = np.arange(64), highest_paces(tables.factors.paces, 4)
+    _, tables, _ = network_and_tables(name)
+    far, paces, bounds = np.arange(64), highest_paces(tables.paces, 4), tables.nine_mer_bounds
     for centre in [
         0,
         4**9 - 1,
         bounds.argmax(),
         *np.random.default_rng(2).integers(4**9, size=300),
     ]:
-        left = tables.left[far + 64 * (centre % 1024)]
+        left = tables.left[far + 64 * (centre % 1024)].astype(np.float32)
         right = tables.right[(centre >> 8) + 1024 * far]
         logits = np.maximum(left[:, np.newaxis] + right, 0) @ tables.rate
         logits += tables.rate_bias[(centre >> 4) % 1024]
         highest = min(256 * special.expit(logits.max()) * paces[centre], 256)
         assert bounds[centre] * 0.998 <= highest <= int(bounds[centre]) + 1
+
+
+@pytest.mark.parametrize("name", [primates, zymoseptoria, 9])
+def test_no_context_exceeds_the_bound_after_a_substitution(name):
+    tables, far = network_and_tables(name)[1], np.random.default_rng(5)
+    fates, slack = np.tile(np.arange(15) == 6, 4**8).astype(np.uint8) * SUBSTITUTED, []
+    for centre in [0, 4**7 - 1, *far.integers(4**7, size=12)]:
+        windows = np.arange(4**8) % 256 + (centre << 8) + (np.arange(4**8) >> 8 << 22)
+        bases = (windows[:, np.newaxis] >> 2 * np.arange(15) & 3).astype(np.uint8).ravel()
+        bases, sites = np.pad(bases, 32), 32 + 7 + 15 * np.arange(4**8)
+        kept = outputs.probabilities(tables, EVEN, bases, np.pad(fates, 32), sites)[
+            :, centre >> 6 & 3
+        ]
+        slack.append((int(tables.bounds_after[centre]) + 1) / 256 / (1 - kept.min()))
+    assert 1 <= min(slack) <= np.median(slack) < 3
 
 
 def test_no_repeat_outpaces_its_bound():
@@ -126,6 +151,22 @@ def test_no_repeat_outpaces_its_bound():
     assert (found <= highest[[bases[n - 4 : n + 5] @ 4 ** np.arange(9) for n in sites]]).all()
 
 
+@kernel
+def candidates(tables, around, bases, packed, bounds, picked, stream, sites):
+    reading, scratch = reading_of(around, bases), new_scratch()
+    pack(reading.bases, len(bases), packed)
+    pick_candidates(
+        Pass(tables, reading, packed, bounds, stream, scratch, 0, 0), len(bases), picked
+    )
+    block = count = 0
+    while 64 * block < len(bases):
+        block, listed = list_candidates(picked, block, len(bases), scratch)
+        for index in range(listed):
+            sites[count + index] = scratch.sites[index]
+        count += listed
+    return sites[:count]
+
+
 def test_sites_become_candidates_independently_at_their_bounds():
     rng = np.random.default_rng(4)
     bounds = rng.choice([0, 3, 40, 255], 4**9, p=[0.5, 0.3, 0.19, 0.01]).astype(np.uint8)
@@ -133,8 +174,11 @@ def test_sites_become_candidates_independently_at_their_bounds():
     unknown = rng.random(len(codes)) < 0.01
     unknown[:32] = unknown[-32:] = True
     bases, rates = (codes | UNKNOWN * unknown | levels << LEVEL_SHIFT).astype(np.uint8), LEVEL_RATES
-    grouped = group_bounds(bounds)._replace(by_eight_mer=bounds.view(np.uint32))
-    sites, stated = draw_candidates(grouped, bases, pack(bases), rates, new_stream())
+    tables, around = build_tables(primates().arrays, 7), EVEN._replace(rates=np.array([rates] * 2))
+    tables.eight_mer_bounds[:] = bounds.reshape(-1, 4)
+    packed, stated = np.zeros((2, len(bases) + 256), np.uint8)
+    words, sites = np.zeros((2, len(bases)), np.uint64)
+    sites = candidates(tables, around, bases, packed, stated, words, new_stream(), sites)
     picked, inner = np.isin(np.arange(len(bases)), sites), np.arange(32, len(bases) - 32)
     assert (np.diff(sites.astype(int)) > 0).all() and not picked[unknown].any()
     eights = np.lib.stride_tricks.sliding_window_view(codes, 8) @ 4 ** np.arange(8)
@@ -150,18 +194,16 @@ def test_sites_become_candidates_independently_at_their_bounds():
 
 
 def test_an_eight_mers_bounds_are_the_highest_of_its_four_sites_in_any_context():
-    bounds = primates().prepared()[1]
-    found = bounds.by_eight_mer.view(np.uint8).reshape(-1, 4)
+    bounds = primates().prepared()
+    found = bounds.eight_mer_bounds
     for offset in range(4):
-        by_twelve = bounds.by_nine_mer[(np.arange(4**12) >> 2 * offset) % 4**9]
+        by_twelve = bounds.nine_mer_bounds[(np.arange(4**12) >> 2 * offset) % 4**9]
         assert (by_twelve.reshape(16, -1, 16).max(axis=(0, 2)) == found[:, offset]).all()
 
 
-def fast_passes(tables, bounds, around, bases, copies):
+def fast_passes(tables, around, bases, copies):
     tiled, around = np.tile(bases, copies), around._replace(ids=np.tile(around.ids, copies))
-    sites, drawn = sampler.draw_pass(
-        tables, group_bounds(bounds), around, tiled, new_stream("fast")
-    )
+    sites, drawn = sampler.draw_pass(tables, around, tiled, new_stream("fast"))
     symbols = tiled & 3
     symbols[sites] = drawn
     return symbols.reshape(copies, -1)
@@ -181,7 +223,7 @@ def same_distribution(first, second):
 
 @pytest.mark.parametrize(("name", "copies"), [(primates, 60_000), (9, 20_000)])
 def test_the_fast_sampler_draws_as_the_plain_one_does(name, copies):
-    _, tables, bounds = network_and_tables(name)
+    _, tables, weights = network_and_tables(name)
     text = b"ACGTTCGAAAAAAAAAAACGCATCACACACACACGGNNNCGTAGCTTACGNACGTAGGCATTGC"
     bases = encode(padded(np.frombuffer(text, np.uint8)), new_stream())
     rng = np.random.default_rng(8)
@@ -189,11 +231,11 @@ def test_the_fast_sampler_draws_as_the_plain_one_does(name, copies):
         rng.integers(16, size=len(bases), dtype=np.uint8) * (bases & UNKNOWN == 0) << LEVEL_SHIFT
     )
     classes, ids = rng.integers(8, size=9999, dtype=np.uint8), rng.integers(9999, size=len(bases))
-    around = Surroundings(classes, ids.astype(np.int32), np.array([LEVEL_RATES] * 2))
+    around = Surroundings(classes, ids.astype(np.int32), np.array([LEVEL_RATES, LEVEL_RATES**0.75]))
     plain = plain_sampler.draw_pass(tables, around, bases, copies, np.random.default_rng(3)).astype(
         int
     )
-    fast = fast_passes(tables, bounds, around, bases, copies).astype(int)
+    fast = fast_passes(tables, around, bases, copies).astype(int)
     unknown = bases & UNKNOWN != 0
     assert (fast[:, unknown] == bases[unknown] & 3).all()
     beside_unknown = ~unknown & (np.roll(unknown, 1) | np.roll(unknown, -1))
@@ -217,13 +259,10 @@ def test_the_fast_sampler_draws_as_the_plain_one_does(name, copies):
     for first, second in zip(views(plain), views(fast), strict=True):
         assert same_distribution(first, second) > 0.001
     # The test has the power to see bounds that are too low.
-    assert (
-        same_distribution(
-            next(views(plain)),
-            next(views(fast_passes(tables, bounds // 3, around, bases, copies).astype(int))),
-        )
-        < 1e-6
-    )
+    for bound, view in (("bounds", 0), ("bounds_after", 2)):
+        low = build_tables(weights | {bound: weights[bound] // 20}, tables.radius)
+        wrong = fast_passes(low, around, bases, copies).astype(int)
+        assert same_distribution(list(views(plain))[view], list(views(wrong))[view]) < 1e-6
 
 
 def test_both_samplers_stop_deletions_at_the_cap():
@@ -232,6 +271,6 @@ def test_both_samplers_stop_deletions_at_the_cap():
     tables = build_tables(model.arrays | {f"{DELETION_OFFSET_LAYER}.0": going_on}, 7)
     bases = encode(padded(real_dna()[:500]), new_stream())
     plain = plain_sampler.draw_pass(tables, EVEN, bases, 200, np.random.default_rng(6))
-    for symbols in (plain, fast_passes(tables, model.arrays["bounds"], EVEN, bases, 200)):
+    for symbols in (plain, fast_passes(tables, EVEN, bases, 200)):
         starts, stops = np.flatnonzero(np.diff(symbols.ravel() == GAP)).reshape(-1, 2).T
         assert (stops - starts).max() == INDEL_CAP

@@ -17,7 +17,7 @@ from evolstm_plugin.repeats import class_name, repeat_classes
 from evolstm_plugin.shipped import primates
 from evolstm_plugin.training.surroundings import fit_regional
 from tree_sim.bases import LEVEL_SHIFT, encode
-from tree_sim.engine.walk import padded
+from tree_sim.engine.start import padded
 from tree_sim.events import DELETION, INSERTION
 from tree_sim.methylation import CLASS_ENDS, UNMETHYLATED, methylation_classes
 from tree_sim.models.indels import PRIMATE_TAILS, TAIL_START, Tail
@@ -91,7 +91,7 @@ def test_a_root_with_no_deficit_keeps_its_cpgs_and_the_run_says_so(tmp_path, cap
 
 def test_levels_have_a_mean_of_one_and_the_variance_of_each_scale():
     bases = np.zeros(2 * 10**7, np.uint8)
-    table = draw_levels(bases, np.array(VARIANCES), 1.75, new_stream())
+    draw_levels(bases, np.array(VARIANCES), 1.75, new_stream(), table := np.empty((2, 16)))
     of_indels = table.prod(axis=0)
     assert of_indels[bases[::20] >> LEVEL_SHIFT].mean() == pytest.approx(1, abs=0.002)
     assert of_indels[8] / of_indels[4] == pytest.approx((LEVEL_RATES[8] / LEVEL_RATES[4]) ** 1.75)
@@ -105,7 +105,9 @@ def test_levels_have_a_mean_of_one_and_the_variance_of_each_scale():
     ):
         assert np.log(np.mean(rates[lag:] * rates[:-lag])) == pytest.approx(shared, rel=0.1)
     for seed in range(5):  # a short root too
-        draw_levels(few := np.zeros(600, np.uint8), np.array(VARIANCES), 1.0, new_stream(seed))
+        draw_levels(
+            few := np.zeros(600, np.uint8), np.array(VARIANCES), 1.0, new_stream(seed), table
+        )
         assert LEVEL_RATES[few >> LEVEL_SHIFT].mean() == pytest.approx(1, abs=0.03)
 
 

@@ -13,6 +13,7 @@ import yaml
 import evolstm_adapters as evolstm
 from evolstm_adapters.simulating.record import read_request
 from evolstm_plugin import shipped
+from evolstm_plugin.centred.tables import factors_of
 from evolstm_plugin.model_file import load_model_file
 from tree_sim.models import indels
 
@@ -55,7 +56,7 @@ def test_a_centred_model_mutates_as_it_did(stored):
     """Its sampler draws other random numbers now, so the bytes differ."""
     model, record = load_model_file(stored / "centred.npz"), stored / "centred.yaml"
     assert not (model.regional_variances or model.reads_methylation)
-    assert all((factors == 1).all() for factors in model.prepared()[0].factors)
+    assert all((factors == 1).all() for factors in factors_of(model.arrays))
     totals = [each.counts.totals for each in evolstm.simulate_many(record, replicates=100)]
     for kind, then in yaml.safe_load(record.read_text())["events"].items():
         now = [each[kind] for each in totals]

@@ -4,10 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..accelerate import copy_items, inlined, kernel, lean_kernel
+from ..accelerate import copy_items, inlined, kernel, lean_kernel, zeroed
 from ..arrays import Bytes, Ints, Ints32, with_room
 from ..bases import BASE_BITS, LETTER_OF_STORED, LEVEL_BITS, MASKED, UNKNOWN
-from ..coding.roles import BEAT, ZONE_SHIFT, goes_on
 from ..errors import InputError
 from ..events import DELETION, INSERTION, KIND, LENGTH, POSITION, SUBSTITUTION
 from .lineage import (
@@ -16,11 +15,11 @@ from .lineage import (
     REJECTED,
     REJECTED_BASES,
     Lineage,
-    draw_grades,
     draw_rates,
+    inherit_roles,
+    judge_by_genes,
     thins,
 )
-from .selection import Proposal, select
 from .thinning import KEPT, REFUSED, SUMS, Tracks, accept_between, judge
 
 #: What insertions may make of one segment: in any node, and over the whole tree.
@@ -57,16 +56,14 @@ def commit_mutations(
     core = _Core(lineage.core_start, lineage.core_stop, lineage.starts_contig, MASKED | LEVEL_BITS)
     counts = lineage.counts[lineage.node]
     _spare_unknown_bases(lineage.bases, events, new_bases, first_bases)
-    if thins(lineage, share) or len(lineage.roles):
+    if thins(lineage, share) or lineage.judging:
         levels = lineage.level_rates[: len(lineage.level_rates) * lineage.thins_by_level]
         tracks = Tracks(lineage.bases, lineage.ids, lineage.accept, lineage.rate, levels)
-        sums, verdicts = np.empty((len(events), SUMS)), np.zeros(len(events), np.uint8)
+        sums, verdicts = np.empty((len(events), SUMS)), zeroed(np.empty(len(events), np.uint8))
         if thins(lineage, share):
             judge(tracks, lineage.classes, events, mutations, share, lineage.stream, sums, verdicts)
-        if len(lineage.roles):
-            sites = lineage.bases[: lineage.size], lineage.ids[: lineage.size]
-            proposal = Proposal(events, new_bases, first_bases)
-            select(*sites, lineage.roles, lineage.exons, proposal, lineage.stream, verdicts)
+        if lineage.judging:
+            judge_by_genes(lineage.judging, (lineage, events, new_bases, first_bases, verdicts))
         lineage.neutral_substitutions += _drop_rejected(tracks, core, events, verdicts, counts)
     _apply(lineage, core, events, new_bases, first_bases)
 
@@ -152,7 +149,10 @@ def _log(
 ) -> None:
     size, letter = lineage.log_size, lineage.log_letters_size
     log = lineage.log = with_room(lineage.log, size + 3 * len(events))
-    letters = with_room(lineage.log_letters, letter + len(events) + events[:, LENGTH].sum())
+    room = letter + len(events)
+    for event in range(len(events)):
+        room += events[event, LENGTH]
+    letters = with_room(lineage.log_letters, room)
     bases, growth = lineage.bases, 0
     for event in range(len(events)):
         kind, position = events[event, KIND], events[event, POSITION]
@@ -242,8 +242,8 @@ def _apply_indels(
             left_id = ids[position - 1]  # perhaps just deleted; but unlike the margin, in a slot
         if lineage.selective:
             _inherit_tracks(lineage, position, length)
-        if len(lineage.roles):
-            _inherit_roles(lineage, position, length)
+        if lineage.inheriting:
+            inherit_roles(lineage.inheriting, (lineage, position, length))
         masks[index], shift = _inserted_bits(core, bases, position), shift + length
         for new_id in range(lineage.id_count, lineage.id_count + length):
             left_ids[new_id - lineage.root_size], left_id = left_id, new_id
@@ -280,17 +280,8 @@ def _inherit_tracks(lineage: Lineage, position: int, length: int) -> None:
     first, stop = lineage.id_count, lineage.id_count + length
     lineage.accept = with_room(lineage.accept, stop)
     lineage.rate = with_room(lineage.rate, stop)
-    lineage.accept[first:stop] = accept_between(
-        lineage.bases, lineage.ids, lineage.accept, position
-    )
+    accept = lineage.accept
+    between = accept_between(lineage.bases, lineage.ids, accept, position)
+    for new_id in range(first, stop):
+        accept[new_id] = between
     draw_rates(lineage.rate[first:stop], lineage.classes, lineage.stream)
-
-
-@kernel
-def _inherit_roles(lineage: Lineage, position: int, length: int) -> None:
-    lineage.roles = with_room(lineage.roles, lineage.id_count + length)
-    left, roles = lineage.roles[lineage.ids[position - 1]], lineage.roles[lineage.id_count :]
-    zone = left >> ZONE_SHIFT << ZONE_SHIFT if goes_on(left) else 0
-    for index in range(length):
-        roles[index] = zone | ((left & BEAT) + 1 + index) % 3
-    draw_grades(roles[: length * (zone > 0)], lineage.exons, lineage.stream)

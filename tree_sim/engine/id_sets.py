@@ -3,13 +3,14 @@
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from ..accelerate import inlined, kernel
+from ..accelerate import inlined, kernel, zeroed
 from ..arrays import Ints
 
 
 @kernel
 def new_id_set(id_count: int) -> Ints:
-    return np.zeros(id_count // 64 + 1, np.int64)
+    ids: Ints = zeroed(np.empty(id_count // 64 + 1, np.int64))
+    return ids
 
 
 @inlined

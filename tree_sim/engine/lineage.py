@@ -1,23 +1,21 @@
 """The state of one segment on its way down the tree, held where kernels can change it."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
-from numba import typeof
-from numba.core import types
+from numba import from_dtype, typeof
+from numba.core import cgutils, types
 from numba.experimental import structref
+from numba.extending import intrinsic
 
-from ..accelerate import brief_kernel, copy_items, kernel
-from ..arrays import Bytes, Floats, Floats32, Ints, Ints32, with_room
-from ..coding.codes import CODON_GRADES
-from ..coding.roles import GRADE_SHIFT, NO_EXONS, Exons
-from ..constraints import ConstraintTracks
-from ..events import DELETION, INSERTION, SUBSTITUTION
-from ..methylation import methylation_classes
+from ..accelerate import OnDemand, brief_kernel, kernel, lean_kernel, zeroed
+from ..arrays import Bytes, Floats, Floats32, Ints, Ints32, Records
+from ..coding.roles import NO_EXONS, Exons
+from ..events import SUBSTITUTION
 from ..rate_variation import RateClasses, RateVariation
-from ..regional import EVEN_RATES, draw_levels
-from ..streams import Stream, choose, restart, uniform
-from .runs import from_runs, in_column_order, to_runs
+from ..regional import EVEN_RATES
+from ..streams import Stream, choose, restart
 
 # The last axis of a lineage's counts: the fields of EventCounts.
 ACCEPTED, ACCEPTED_BASES, REJECTED, REJECTED_BASES = range(4)
@@ -38,33 +36,30 @@ class Traits(NamedTuple):
     exons: Exons = NO_EXONS
 
 
-def new_traits(
-    bases: Bytes,
-    tracks: ConstraintTracks,
-    variation: RateVariation,
-    stream: Stream,
-    methylation: Bytes | None = None,
-) -> Traits:
-    """Draw each base's rates: the regional one into `bases`. Without constraints, no tracks.
+class Course(NamedTuple):
+    """A tree, as kernels take it: an item for each node, in pre-order."""
 
-    methylation: the classes, if they are known from more of the root than `bases`.
-    """
-    size, classes = len(bases), variation.classes
-    if classes.top_rate > 1 and not len(tracks.accept):
-        tracks = tracks._replace(accept=np.ones(size, np.float32))
-    rate = np.empty(len(tracks.accept), np.float32)
-    draw_rates(rate, classes, stream)
-    roles = tracks.roles.copy()
-    draw_grades(roles, tracks.exons, stream)
-    traits = Traits(tracks.accept, roles, rate, classes, exons=tracks.exons)
-    if variation.methylation:
-        if methylation is None:
-            methylation = methylation_classes(bases, variation.methylation)
-        traits = traits._replace(methylation=methylation)
-    if variation.regional:
-        rates = draw_levels(bases, np.array(variation.regional), variation.indel_power, stream)
-        traits = traits._replace(level_rates=rates)
-    return traits
+    parents: Ints
+    amounts: Floats
+    rows: Ints  # the nodes to keep, in the order wanted
+    aligned_rows: int  # how many of the first have columns
+    logging: bool
+
+
+#: Of a lineage that stays on one edge, and is not kept.
+NO_COURSE = Course(np.full(1, -1), np.zeros(1), np.empty(0, np.int64), 0, False)
+
+# For each node: the children that are yet to begin, and where its row and its fork are kept.
+_VISIT = np.dtype(
+    [
+        (name, np.int64)
+        for names in (
+            ("is_kept", "children", "size", "core_start", "core_stop"),
+            ("row_base", "row_run", "row_runs", "fork_base", "fork_run", "fork_runs"),
+        )
+        for name in names
+    ]
+)
 
 
 class Place(NamedTuple):
@@ -104,9 +99,24 @@ class Lineage(structref.StructRefProxy):  # type: ignore[misc]
     exons: Exons
     methylation: Bytes
     level_rates: Floats
+    is_regional: bool
     thins_by_level: bool  # for a model that does not read the levels
+    judging: int  # with roles, the addresses of the kernels that heed them
+    inheriting: int
     stream: Stream
+    key: int  # of the edges' streams
+    course: Course
     node: int
+    visits: Records
+    # The stored bases and the runs of ids of the rows so far, and of the forks to come back to.
+    row_bases: Bytes
+    row_runs: Ints32
+    row_size: int
+    row_run_size: int
+    fork_bases: Bytes
+    fork_runs: Ints32
+    fork_size: int
+    fork_run_size: int
     counts: Ints
     neutral_substitutions: int  # counted only if selective
     logging: bool
@@ -128,6 +138,8 @@ _NUMBA_TYPES = {
     Floats: types.float64[:, ::1],
     RateClasses: typeof(RateVariation().classes),
     Exons: typeof(NO_EXONS),
+    Course: typeof(NO_COURSE),
+    Records: from_dtype(_VISIT)[::1],
     Stream: types.uint64[::1],
     Ints: types.int64[:, :, ::1],
     int: types.int64,
@@ -139,53 +151,78 @@ _LINEAGE = LineageType(
     [(name, _NUMBA_TYPES[kind]) for name, kind in Lineage.__annotations__.items() if kind != Place]
 )
 
+_BYTES = _NUMBA_TYPES[Bytes]
+JUDGING = OnDemand(_LINEAGE, types.int32[:, ::1], _BYTES, _NUMBA_TYPES[Ints32], _BYTES)
+INHERITING = OnDemand(_LINEAGE, types.int64, types.int64)
+judge_by_genes, inherit_roles = JUDGING.call, INHERITING.call
+
 
 @kernel
 def new_lineage(
-    bases: Bytes,
-    core_start: int,
-    core_stop: int,
-    traits: Traits,
-    nodes: int,
-    logging: bool,
-    stream: Stream,
+    bases: Bytes, core_start: int, core_stop: int, traits: Traits, course: Course, key: int
 ) -> Lineage:
-    """Start from stored bases that have PADDING unknown ones at each end."""
-    lineage: Lineage = structref.new(_LINEAGE)
-    size = len(bases)
-    lineage.bases, lineage.ids = bases.copy(), np.empty(size, np.int32)
-    lineage.left_ids, ids = np.empty(0, np.int32), lineage.ids
+    """Start from stored bases that have PADDING unknown ones at each end. It takes them over."""
+    lineage: Lineage = structref.new(_LINEAGE)  # all 0 and empty
+    size, ids, stream = len(bases), np.empty(len(bases), np.int32), np.empty(1, np.uint64)
     for site in range(size):
         ids[site] = site
-    lineage.slots = lineage.donors = lineage.copied_by = np.empty(0, np.int32)
+    lineage.bases, lineage.ids = bases, ids
     lineage.size = lineage.root_size = lineage.id_count = size
     lineage.core_start, lineage.core_stop = core_start, core_stop
     lineage.starts_contig = core_start == PADDING
     lineage.selective = len(traits.accept) > 0
-    lineage.accept, lineage.roles, lineage.rate, lineage.classes = traits[:4]
+    lineage.accept, lineage.roles, lineage.rate = traits.accept, traits.roles, traits.rate
+    lineage.classes, lineage.exons = traits.classes, traits.exons
     lineage.methylation, lineage.level_rates = traits.methylation, traits.level_rates
-    lineage.exons, lineage.thins_by_level = traits.exons, False
-    lineage.stream = stream
-    lineage.node = lineage.neutral_substitutions = lineage.slotted = 0
-    lineage.counts = np.zeros((nodes, 3, 4), np.int64)
-    lineage.logging = logging
-    lineage.log, lineage.log_letters = np.empty(0, np.int32), np.empty(0, np.uint8)
-    lineage.log_size = lineage.log_letters_size = 0
+    lineage.is_regional = traits.level_rates[0, 0] != 1
+    restart(stream, key, 0)
+    lineage.stream, lineage.key, lineage.course, lineage.logging = (
+        stream,
+        key,
+        course,
+        course.logging,
+    )
+    lineage.counts = zeroed(np.empty((len(course.parents), 3, 4), np.int64))
+    visits = lineage.visits = zeroed(np.empty(len(course.parents), _VISIT))
+    for node in range(1, len(visits)):
+        visits[course.parents[node]].children += 1
+    for row in range(len(course.rows)):
+        visits[course.rows[row]].is_kept = 1
+    lineage.row_bases = np.empty(len(course.rows) * (core_stop - core_start) * 9 // 8, np.uint8)
     return lineage
 
 
-@kernel
+def _address(_: Any, lineage: Any) -> Any:
+    def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        return builder.ptrtoint(builder.extract_value(args[0], 0), cgutils.intp_t)
+
+    return types.intp(lineage), generate
+
+
+def _lineage_at(_: Any, address: Any) -> Any:
+    def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        kind = context.get_value_type(_LINEAGE)
+        lineage = builder.insert_value(kind(None), builder.inttoptr(args[0], kind.elements[0]), 0)
+        context.nrt.incref(builder, _LINEAGE, lineage)
+        return lineage
+
+    return _LINEAGE(types.intp), generate
+
+
+# A list of lineages would be slow to compile and to pass, so kernels get their addresses.
+lineage_at: Callable[[Any], Lineage] = intrinsic(_lineage_at)
+_address_in_kernel: Callable[[Lineage], int] = intrinsic(_address)
+
+
+@brief_kernel
+def address_of(lineage: Lineage) -> int:
+    return _address_in_kernel(lineage)
+
+
+@lean_kernel
 def draw_rates(rate: Floats32, classes: RateClasses, stream: Stream) -> None:
     for index in range(len(rate)):
         rate[index] = classes.speeds[choose(classes.cumulative_shares, stream)]
-
-
-@kernel
-def draw_grades(roles: Ints32, exons: Exons, stream: Stream) -> None:
-    """A codon has the grade of its third base."""
-    if len(exons.table) and exons.codon_factors[0] < exons.codon_factors[-1]:
-        for index in range(len(roles)):
-            roles[index] |= int(uniform(stream) * CODON_GRADES) << GRADE_SHIFT
 
 
 @brief_kernel
@@ -221,60 +258,22 @@ def inheritance(lineage: Lineage) -> tuple[Bytes, Traits, int, int]:
     """A pilot's bases and traits as they stand; the substitutions that arose, and neutral ones."""
     ids = lineage.ids[: lineage.size * lineage.selective]
     accept, rate = np.empty(len(ids), np.float32), np.empty(len(ids), np.float32)
-    for site, base_id in enumerate(ids):
-        accept[site], rate[site] = lineage.accept[base_id], lineage.rate[base_id]
-    methylation = np.empty(lineage.size if len(lineage.methylation) else 0, np.uint8)
+    accepts, rates, classes_by_id, all_ids = (
+        lineage.accept,
+        lineage.rate,
+        lineage.methylation,
+        lineage.ids,
+    )
+    for site in range(len(ids)):
+        accept[site], rate[site] = accepts[ids[site]], rates[ids[site]]
+    methylation = np.empty(lineage.size if len(classes_by_id) else 0, np.uint8)
     for site in range(len(methylation)):
-        methylation[site] = lineage.methylation[lineage.ids[site]]
+        methylation[site] = classes_by_id[all_ids[site]]
     roles, classes = lineage.roles, lineage.classes
     traits = Traits(accept, roles, rate, classes, methylation, lineage.level_rates, lineage.exons)
     counts = lineage.counts[lineage.node, SUBSTITUTION]
     made = counts[ACCEPTED] + counts[REJECTED]
     return lineage.bases[: lineage.size], traits, made, lineage.neutral_substitutions
-
-
-@kernel
-def snapshot(lineage: Lineage) -> tuple[Bytes, Ints32, int, int]:
-    """What `restore` needs to come back to this node."""
-    size = lineage.size
-    bases = np.empty(size, np.uint8)
-    copy_items(bases, 0, lineage.bases, 0, size)
-    return bases, to_runs(lineage.ids[:size]), lineage.core_start, lineage.core_stop
-
-
-@brief_kernel
-def restore(
-    lineage: Lineage, bases: Bytes, id_runs: Ints32, core_start: int, core_stop: int
-) -> None:
-    lineage.size = len(bases)
-    lineage.bases = with_room(lineage.bases, len(bases))
-    lineage.ids = with_room(lineage.ids, len(bases))
-    copy_items(lineage.bases, 0, bases, 0, len(bases))
-    from_runs(id_runs, lineage.ids)
-    lineage.core_start, lineage.core_stop = core_start, core_stop
-
-
-@brief_kernel
-def start_edge(lineage: Lineage, node: int, key: int) -> None:
-    lineage.node = node
-    restart(lineage.stream, key, node)
-
-
-@kernel
-def core_lengths(lineage: Lineage, parents: Ints, root_length: int) -> Ints:
-    """Of every node, also those that are not kept."""
-    lengths, bases = np.full(len(parents), root_length), lineage.counts[:, :, ACCEPTED_BASES]
-    for node in range(1, len(parents)):
-        lengths[node] = lengths[parents[node]] + bases[node, INSERTION] - bases[node, DELETION]
-    return lengths
-
-
-@kernel
-def history(lineage: Lineage) -> tuple[Ints, Ints32, Bytes, Ints32]:
-    """The counts, the log with its letters, and the runs of all ids in order of columns."""
-    ordered = in_column_order(lineage.root_size, inserted_after(lineage))
-    log = lineage.log[: lineage.log_size].reshape(-1, 3)
-    return lineage.counts, log, lineage.log_letters[: lineage.log_letters_size], ordered
 
 
 @kernel

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..accelerate import kernel, lean_kernel
+from ..accelerate import copy_items, kernel, lean_kernel, pointer, zeroed
 from ..arrays import Ints, Ints32
 from .id_sets import add_run, new_id_set, next_id, next_run
 
@@ -12,17 +12,17 @@ NO_COPIES = np.empty((0, 4), np.int32)
 @kernel
 def to_runs(ids: Ints32) -> Ints32:
     # Marking the runs' ends vectorises, and then eight marks can be skipped at a time.
-    ends_run = np.zeros(-(-len(ids) // 8) * 8, np.uint8)
+    ends_run = zeroed(np.empty(len(ids) + 8 & -8, np.uint8))
     following = ids[1:]
     count = np.int32(len(ids) > 0)
     for site in range(len(following)):
         ends_run[site] = np.int32(following[site] - ids[site]) != np.int32(1)
         count = np.int32(count + ends_run[site])
-    ends_run[len(following) : len(ids)] = 1
+    ends_run[len(following)] = len(ids) > 0
     runs = np.empty((count, 2), np.int32)
     run = start = 0
-    eights = ends_run.view(np.uint64)
-    for eight in range(len(eights)):
+    eights = pointer(ends_run, 0, np.uint64)
+    for eight in range(len(ends_run) // 8):
         if eights[eight]:
             for site in range(8 * eight, 8 * eight + 8):
                 if ends_run[site]:
@@ -32,19 +32,20 @@ def to_runs(ids: Ints32) -> Ints32:
 
 
 @lean_kernel
-def from_runs(runs: Ints32, ids: Ints32) -> None:
-    start = 0
-    for run in range(len(runs)):
-        first, piece = runs[run, 0], ids[start : start + runs[run, 1]]
-        for offset in range(len(piece)):
+def from_runs(runs: Ints32, count: int, ids: Ints32) -> None:
+    """Of the first `count`. The runs may be flattened."""
+    start, flat = 0, pointer(runs, 0, np.int32)
+    for run in range(count):
+        first, length, piece = flat[2 * run], flat[2 * run + 1], pointer(ids, start, np.int32)
+        for offset in range(length):
             piece[offset] = first + offset
-        start += len(piece)
+        start += length
 
 
 @kernel
 def in_column_order(root_size: int, left_ids: Ints32) -> Ints32:
     """As runs. Each later id goes just after its left one, or nowhere if that is negative."""
-    jumps, count = np.zeros(root_size + len(left_ids), np.int32), 1  # next column's id - id - 1
+    jumps, count = zeroed(np.empty(root_size + len(left_ids), np.int32)), 1  # next id - id - 1
     jumps[root_size - 1], jumping = -1 - root_size, new_id_set(len(jumps))
     for base_id, left in enumerate(left_ids, root_size):
         if left >= 0:
@@ -106,10 +107,18 @@ def held_runs(runs: Ints32, id_runs: Ints32, copy_runs: Ints32) -> Ints32:
                 break
             if not count or kept[count - 1, 0] + kept[count - 1, 1] != start:
                 if count == len(kept):
-                    kept = np.concatenate((kept, kept))
+                    kept = _first_runs(kept, 2 * count)
                 kept[count, 0], count = start, count + 1
             kept[count - 1, 1] = end - kept[count - 1, 0]
-    return kept[:count].copy()
+    return _first_runs(kept, count)
+
+
+@kernel
+def _first_runs(runs: Ints32, count: int) -> Ints32:
+    """A copy, with room for any that are missing."""
+    copy = np.empty((count, 2), np.int32)
+    copy_items(copy, 0, runs, 0, 2 * min(count, len(runs)))
+    return copy
 
 
 @kernel

@@ -1,45 +1,47 @@
-"""One segment's walk down the whole tree."""
+"""Segments on their way down their trees."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
 from functools import partial
+from itertools import groupby
+from typing import NamedTuple
 
 import numpy as np
 
-from ..accelerate import kernel
+from ..accelerate import holding_the_gil
 from ..alignment import AlignedSegment
-from ..arrays import Bytes, Ints, Ints32
-from ..bases import decode, encode
+from ..arrays import Bytes, Ints
 from ..constraints import ConstraintTracks
-from ..events import SUBSTITUTION, EventCounts
-from ..models.interface import MutationModel
-from ..rate_variation import RateVariation
+from ..models.interface import CompiledModel, MutationModel
 from ..regional import TOP_RATE
 from ..spool import Ragged
 from ..stopping import Stop, check_stop, watching
-from ..streams import new_stream, stream_key
+from ..streams import stream_key
 from ..structure.history import Script
-from ..tree import Tree
+from .descent import Edges, finish, go_on
 from .editor import Editor, Materials
-from .lineage import (
-    PADDING,
-    Lineage,
-    Place,
-    core_lengths,
-    history,
-    new_lineage,
-    new_traits,
-    restore,
-    snapshot,
-    start_edge,
-    thin_by_level,
-)
-from .runs import NO_COPIES, held_runs, to_runs
+from .lineage import Course, Lineage, Place, address_of, thin_by_level
+from .start import Recipe, start
+
+# Below this, a kernel ends sooner than its thread would get the GIL back.
+_BRIEF_CELLS = 2**17
+_start_briefly, _finish_briefly = holding_the_gil(start), holding_the_gil(finish)
 
 
-@dataclass(frozen=True)
-class Segment:
+class Walk(NamedTuple):
+    """All that the segments of one tree share."""
+
+    course: Course
+    models: tuple[int, ...]  # by node, among those of the run; or one for all
+    recipe: Recipe
+    seed: int
+    materials: Materials | None = None  # with a structure
+    shown_nodes: Ints | None = None  # if the result has another tree, each of its nodes in this one
+
+
+class Segment(NamedTuple):
     """Root bases [start, stop) of a contig, with the margins that give them context."""
 
+    walk: Walk
     replicate: int
     contig: int
     start: int
@@ -50,89 +52,89 @@ class Segment:
     tracks: ConstraintTracks  # of the padding too
     script: Script | None = None
 
+    @property
+    def place(self) -> tuple[int, ...]:
+        return self.walk.seed, self.replicate, self.contig, self.start
 
-@dataclass(frozen=True)
-class Walk:
-    """All that the segments of a simulation share. Lists have one entry a node, in pre-order."""
+    @property
+    def is_brief(self) -> bool:
+        return len(self.letters) * len(self.walk.course.parents) < _BRIEF_CELLS
 
-    tree: Tree
-    parents: Ints
-    models: list[MutationModel]
-    amounts: list[float]
-    rows: tuple[int, ...]
-    aligned_rows: int  # how many of the first rows have columns
-    variation: RateVariation
-    log_events: bool
-    seed: int
-    materials: Materials | None = None  # with a structure
 
-    def run(self, segments: list[Segment], stop: Stop) -> list[AlignedSegment]:
-        with watching(stop):
-            return [self._run_one(segment) for segment in segments]
+def walk_segments(
+    models: Sequence[MutationModel], stop: Stop, segments: list[Segment]
+) -> list[AlignedSegment]:
+    """A compiled model takes all that are its own in one call, since each call needs the GIL."""
+    aligned: list[AlignedSegment] = []
+    with watching(stop):
+        for (numbers, has_script), group in groupby(segments, _needs):
+            model, some = models[numbers[0]], list(group)
+            if has_script or len(numbers) > 1 or not isinstance(model, CompiledModel):
+                aligned += [_walk_in_python(segment, models) for segment in some]
+                continue
+            lineages = list(map(_start, some))
+            addresses = list(map(address_of, lineages))
+            model.evolve_all(Edges.of(addresses, None, model.reads_regional_rates))
+            aligned += map(_align, some, lineages)
+    return aligned
 
-    def _run_one(self, segment: Segment) -> AlignedSegment:
-        place = (self.seed, segment.replicate, segment.contig, segment.start)
-        lineage, key = self._start(segment, place), stream_key("edges", *place)
-        kept, children, cores = set(self.rows), self.tree.children, {}
-        forks: dict[int, tuple[Bytes, Ints32, int, int]] = {}
-        editor = None
-        if segment.script and self.materials:
-            amounts, dna_key = np.array(self.amounts), stream_key("new DNA", *place)
-            editor = Editor(lineage, segment.script, self.materials, amounts, dna_key)
-        for node, parent in enumerate(self.tree.parents):
-            if parent != node - 1:
-                restore(lineage, *forks[parent])
-                if children[parent][-1] == node:
-                    del forks[parent]
-            check_stop()
-            start_edge(lineage, node, key)
-            advance = partial(evolve, lineage, self.models[node], bool(self.variation.regional))
-            if editor:
-                editor.evolve(node, advance, self.amounts[node])
-            elif self.amounts[node] > 0:
-                advance(self.amounts[node])
-            if node in kept:
-                cores[node] = _core(lineage)
-            if len(children[node]) > 1:
-                forks[node] = snapshot(lineage)
-        aligned = self._align(segment, lineage, [cores[node] for node in self.rows])
-        return editor.finish(aligned) if editor else aligned
 
-    def _start(self, segment: Segment, place: tuple[int, ...]) -> Lineage:
-        stream = new_stream("root", *place)
-        bases = encode(padded(segment.letters), stream)
-        traits = new_traits(bases, segment.tracks, self.variation, stream)
-        core_start = PADDING + segment.left_margin
-        core_stop = core_start + segment.stop - segment.start
-        nodes = len(self.tree)
-        lineage = new_lineage(bases, core_start, core_stop, traits, nodes, self.log_events, stream)
-        lineage.place = Place(segment.contig_name, segment.start - segment.left_margin)
-        return lineage
+def _needs(segment: Segment) -> tuple[tuple[int, ...], bool]:
+    return segment.walk.models, bool(segment.script)
 
-    def _align(
-        self, segment: Segment, lineage: Lineage, cores: list[tuple[Bytes, Ints32]]
-    ) -> AlignedSegment:
-        table, events, event_letters, all_columns = history(lineage)
-        counts, id_runs = EventCounts.of(table), Ragged.of([runs for _, runs in cores])
-        column_runs = held_runs(all_columns, id_runs.rows(0, self.aligned_rows)[0], NO_COPIES)
-        bases, parents = counts.accepted_bases, self.parents
-        logged = np.zeros((2, len(parents) + 1), np.int64)
-        if self.log_events:  # a substitution has an old letter and a new one
-            sizes = counts.accepted.sum(axis=1), bases.sum(axis=1) + bases[:, SUBSTITUTION]
-            logged[:, 1:] = np.cumsum(sizes, axis=1)
-        return AlignedSegment(
-            root_start=segment.start,
-            root_stop=segment.stop,
-            row_count=self.aligned_rows,
-            width=int(column_runs[:, 1].sum()),
-            letters=Ragged.of([letters for letters, _ in cores]),
-            id_runs=id_runs,
-            column_runs=column_runs,
-            node_lengths=core_lengths(lineage, parents, segment.stop - segment.start),
-            event_counts=table,
-            events=Ragged(events, logged[0]),
-            event_letters=Ragged(event_letters, logged[1]),
-        )
+
+def _walk_in_python(segment: Segment, models: Sequence[MutationModel]) -> AlignedSegment:
+    walk, lineage, editor = segment.walk, _start(segment), None
+    lineage.place = Place(segment.contig_name, segment.start - segment.left_margin)
+    if segment.script and walk.materials:
+        key = stream_key("new DNA", *segment.place)
+        editor = Editor(lineage, segment.script, walk.materials, walk.course.amounts, key)
+    for node, amount in enumerate(walk.course.amounts.tolist()):
+        check_stop()
+        model = models[walk.models[node % len(walk.models)]]
+        advance = partial(evolve, lineage, model, len(walk.recipe.variances) > 0)
+        if editor:
+            editor.evolve(node, advance, amount)
+        elif amount > 0:
+            advance(amount)
+        go_on(lineage)
+    aligned = _align(segment, lineage)
+    return editor.finish(aligned) if editor else aligned
+
+
+def _start(segment: Segment) -> Lineage:
+    core = segment.left_margin, segment.left_margin + segment.stop - segment.start
+    walk, key = segment.walk, stream_key("edges", *segment.place)
+    begin = _start_briefly if segment.is_brief else start
+    lineage = begin(segment.letters, *core, segment.tracks, walk.recipe, walk.course, key)
+    if len(segment.tracks.roles):
+        from .genes import heed_genes
+
+        heed_genes(lineage)
+    return lineage
+
+
+def _align(segment: Segment, lineage: Lineage) -> AlignedSegment:
+    end = _finish_briefly if segment.is_brief else finish
+    found = end(lineage, segment.stop - segment.start)
+    letters, id_runs, offsets, columns, width, lengths, counts, log, log_letters, logged = found
+    if (shown := segment.walk.shown_nodes) is not None:
+        lengths, totals = lengths[shown], counts.sum(axis=0)
+        counts = np.zeros((len(shown), *totals.shape), np.int64)
+        counts[0] = totals
+    return AlignedSegment(
+        segment.start,
+        segment.stop,
+        segment.walk.course.aligned_rows,
+        width,
+        Ragged(letters, offsets[0]),
+        Ragged(id_runs, offsets[1]),
+        columns,
+        lengths,
+        counts,
+        Ragged(log, logged[0]),
+        Ragged(log_letters, logged[1]),
+    )
 
 
 def evolve(lineage: Lineage, model: MutationModel, is_regional: bool, amount: float) -> None:
@@ -142,14 +144,3 @@ def evolve(lineage: Lineage, model: MutationModel, is_regional: bool, amount: fl
     model.evolve(
         lineage, amount * (TOP_RATE if is_regional and not model.reads_regional_rates else 1)
     )
-
-
-def padded(letters: Bytes) -> Bytes:
-    padding = np.full(PADDING, ord("N"), np.uint8)
-    return np.concatenate([padding, letters, padding])
-
-
-@kernel
-def _core(lineage: Lineage) -> tuple[Bytes, Ints32]:
-    start, stop = lineage.core_start, lineage.core_stop
-    return decode(lineage.bases[start:stop]), to_runs(lineage.ids[start:stop])

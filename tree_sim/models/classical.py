@@ -8,14 +8,13 @@ import numpy as np
 from ..accelerate import kernel
 from ..arrays import Bytes, Floats, with_room
 from ..bases import BASE_BITS, STORED_OF_LETTER
-from ..compiled import Lineage, commit, current_bases, random_stream
+from ..compiled import Edges, Lineage, commit, current_bases, next_edge, random_stream
 from ..errors import InputError
 from ..events import KIND, LENGTH, POSITION, SUBSTITUTION
 from ..lengths import LengthSpec
-from ..stopping import in_parts
 from ..streams import exponential, uniform
 from .indels import IndelProcess, Indels, bases_per_substitution, evolve_indels
-from .interface import MutationModel
+from .interface import CompiledModel
 from .options import numbers
 
 # Fitted to the primate training data. Rates are in the order AC, AG, AT, CG, CT, GT.
@@ -23,13 +22,17 @@ PRIMATE_FREQUENCIES = (0.26, 0.24, 0.24, 0.26)
 PRIMATE_RATES = (1.0, 4.7, 0.65, 1.39, 4.7, 1.0)
 PRIMATE_KAPPA = 4.7
 
+_LONGEST_PART = 2
 
-class ReversibleModel(MutationModel):
+
+class ReversibleModel(CompiledModel):
     """Substitutions first, then indels.
 
     Neither depends on the other, and inserted bases follow the equilibrium frequencies, so the
     child has exactly the distribution that interleaving them would give.
     """
+
+    never_changes = True
 
     def __init__(self, rates: object, frequencies: object, indels: Indels) -> None:
         self._rates = numbers(rates, "rates", count=6)
@@ -52,9 +55,8 @@ class ReversibleModel(MutationModel):
         self._hit_rate = float(self._leaving.max())
         self._cumulative_jumps = np.cumsum(np.eye(4) + self.rate_matrix / self._hit_rate, axis=1)
 
-    def evolve(self, lineage: Lineage, amount: float) -> None:
-        for time in in_parts(amount, 2):
-            _evolve(lineage, self._cumulative_jumps, self._hit_rate, self.indel_process, time)
+    def evolve_edges(self, edges: Edges) -> None:
+        _evolve(edges, self._cumulative_jumps, self._hit_rate, self.indel_process)
 
     def calibrate(self, root_sample: Bytes, depths: Floats, seed: int) -> Floats:
         """Correct for a root whose composition is not the equilibrium one."""
@@ -78,15 +80,17 @@ class ReversibleModel(MutationModel):
 
 
 @kernel
-def _evolve(
-    lineage: Lineage, cumulative_jumps: Floats, hit_rate: float, indels: IndelProcess, time: float
-) -> None:
-    # Cutting a long edge leaves the child's distribution alone. It bounds the memory for the
-    # hits, and lets their number follow the sequence's length as that changes.
-    pieces = int(10 * time * hit_rate) + 1
-    for _ in range(pieces):
-        _substitute(lineage, cumulative_jumps, hit_rate * time / pieces)
-        evolve_indels(lineage, indels, time / pieces)
+def _evolve(edges: Edges, cumulative_jumps: Floats, hit_rate: float, indels: IndelProcess) -> None:
+    while True:
+        lineage, time = next_edge(edges, _LONGEST_PART)
+        if not time:
+            return
+        # Cutting a long edge leaves the child's distribution alone. It bounds the memory for the
+        # hits, and lets their number follow the sequence's length as that changes.
+        pieces = int(10 * time * hit_rate) + 1
+        for _ in range(pieces):
+            _substitute(lineage, cumulative_jumps, hit_rate * time / pieces)
+            evolve_indels(lineage, indels, time / pieces)
 
 
 @kernel
@@ -129,10 +133,11 @@ def jc69(
     deletion_rate: float = Indels.deletion_rate,
     insertion_lengths: LengthSpec = Indels.insertion_lengths,
     deletion_lengths: LengthSpec = Indels.deletion_lengths,
+    indels: bool = True,
 ) -> ReversibleModel:
     """Jukes-Cantor: all substitutions are equally likely."""
-    indels = Indels(insertion_rate, deletion_rate, insertion_lengths, deletion_lengths)
-    return ReversibleModel([1] * 6, [0.25] * 4, indels)
+    own = Indels(insertion_rate, deletion_rate, insertion_lengths, deletion_lengths).only_if(indels)
+    return ReversibleModel([1] * 6, [0.25] * 4, own)
 
 
 def hky(
@@ -142,11 +147,12 @@ def hky(
     deletion_rate: float = Indels.deletion_rate,
     insertion_lengths: LengthSpec = Indels.insertion_lengths,
     deletion_lengths: LengthSpec = Indels.deletion_lengths,
+    indels: bool = True,
 ) -> ReversibleModel:
     """HKY85: transitions are kappa times as likely as transversions."""
     (ratio,) = numbers(kappa, "kappa", count=1)
-    indels = Indels(insertion_rate, deletion_rate, insertion_lengths, deletion_lengths)
-    return ReversibleModel([1, ratio, 1, 1, ratio, 1], frequencies, indels)
+    own = Indels(insertion_rate, deletion_rate, insertion_lengths, deletion_lengths).only_if(indels)
+    return ReversibleModel([1, ratio, 1, 1, ratio, 1], frequencies, own)
 
 
 def gtr(
@@ -156,7 +162,8 @@ def gtr(
     deletion_rate: float = Indels.deletion_rate,
     insertion_lengths: LengthSpec = Indels.insertion_lengths,
     deletion_lengths: LengthSpec = Indels.deletion_lengths,
+    indels: bool = True,
 ) -> ReversibleModel:
     """General time-reversible: six exchange rates, in the order AC, AG, AT, CG, CT, GT."""
-    indels = Indels(insertion_rate, deletion_rate, insertion_lengths, deletion_lengths)
-    return ReversibleModel(rates, frequencies, indels)
+    own = Indels(insertion_rate, deletion_rate, insertion_lengths, deletion_lengths).only_if(indels)
+    return ReversibleModel(rates, frequencies, own)

@@ -1,6 +1,6 @@
 """Context-free indels: their rates, their lengths, and their exact continuous-time process."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +11,7 @@ from ..compiled import Lineage, commit, current_bases, random_stream
 from ..events import DELETION, INSERTION, KIND, LENGTH, POSITION
 from ..lengths import LengthSpec, parse_lengths
 from ..streams import choose, exponential, uniform
-from .options import numbers
+from .options import numbers, switch
 
 LONGEST_INDEL = 10_000
 _BATCH = 512
@@ -88,6 +88,11 @@ class Indels:
     deletion_rate: float = 0.061
     insertion_lengths: LengthSpec = "primate"
     deletion_lengths: LengthSpec = "primate"
+
+    def only_if(self, wanted: object) -> "Indels":
+        return (
+            self if switch(wanted, "indels") else replace(self, insertion_rate=0, deletion_rate=0)
+        )
 
     def process(self, frequencies: Floats) -> IndelProcess:
         return IndelProcess(

@@ -12,7 +12,8 @@ import numpy as np
 
 from ..arrays import Bytes, Floats, Ints32
 from ..bases import BASE_BITS
-from ..compiled import Lineage, commit_mutations, current_bases, origins, random_stream
+from ..compiled import Edges, Lineage, commit_mutations, current_bases, origins, random_stream
+from ..engine.lineage import address_of
 from ..errors import InputError
 from ..events import DELETION, INSERTION, SUBSTITUTION
 from ..stopping import check_stop
@@ -68,6 +69,8 @@ class MutationModel(ABC):
     reads_regional_rates = False
     #: Whether it reads the bases' classes of methylation.
     reads_methylation = False
+    #: Whether one object always behaves the same, so that a later run may reuse its calibration.
+    never_changes = False
 
     @abstractmethod
     def evolve(self, lineage: Lineage, amount: float) -> None:
@@ -83,6 +86,22 @@ class MutationModel(ABC):
     def describe(self) -> dict[str, object]:
         """Plain facts that identify the model, for listings and the record of a run."""
         return {}
+
+
+class CompiledModel(MutationModel):
+    """A model whose kernel takes edge after edge, with no return to Python in between."""
+
+    @abstractmethod
+    def evolve_edges(self, edges: Edges) -> None:
+        """Evolve whatever `tree_sim.compiled.next_edge` gives, until it gives an amount of 0."""
+
+    def evolve_all(self, edges: Edges) -> None:
+        while not edges.are_done:
+            check_stop()
+            self.evolve_edges(edges)
+
+    def evolve(self, lineage: Lineage, amount: float) -> None:
+        self.evolve_all(Edges.of([address_of(lineage)], amount, self.reads_regional_rates))
 
 
 class StepModel(MutationModel):

@@ -22,3 +22,11 @@ def numbers(
     if not np.all(np.isfinite(values) & (values >= least) & (values <= most)):
         raise InputError(f"{option} must be from {least:g} to {most:g}, not {value!r}")
     return values
+
+
+def switch(value: object, option: str) -> bool:
+    """True or false, in any of the spellings that settings take."""
+    word = str(value).strip().lower()
+    if word not in ("true", "yes", "on", "false", "no", "off"):
+        raise InputError(f"{option} must be true or false, not {value!r}".lstrip())
+    return word in ("true", "yes", "on")
