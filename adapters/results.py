@@ -7,12 +7,17 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from tree_sim import homology
+from tree_sim.arrays import Bytes
 from tree_sim.errors import InputError, some, unknown
 from tree_sim.genomes import PLUS, Blocks
 from tree_sim.store import AlignedContig, Chromosomes, Replicate, joined_letters
 
 if TYPE_CHECKING:
     from Bio.Align import MultipleSeqAlignment
+    from numpy.typing import NDArray
+
+_CODES = np.full(256, 5, np.uint8)
+_CODES[list(b"ACGT-")] = _CODES[list(b"acgt-")] = range(5)
 
 
 class Result(Replicate):
@@ -66,12 +71,23 @@ class Result(Replicate):
 
     def alignment(self, contig: str | None = None) -> dict[str, str]:
         """Each row with gaps."""
+        return self._joined(self._gapped(contig))
+
+    def to_numpy(self, contig: str | None = None, letters: bool = False) -> "NDArray[Any]":
+        """The alignment, with a row for each of `names`.
+
+        As uint8: 0 to 3 for A, C, G and T, 4 for a gap and 5 for any other letter. Or as `letters`.
+        """
+        matrix = np.hstack(self._gapped(contig))
+        return matrix.astype(np.uint32).view("U1") if letters else _CODES.take(matrix)
+
+    def _gapped(self, contig: str | None) -> list[Bytes]:
         if self.structure and (kinds := self.structure.structure.reordering_kinds):
             raise InputError(
                 f"the genomes have no single order of columns after the structure's "
                 f"{some(kinds, 9)}; use blocks() and genomes()"
             )
-        return self._joined(segment.gapped() for segment in self._contig(contig).segments)
+        return [segment.gapped() for segment in self._contig(contig).segments]
 
     def to_biopython(self, contig: str | None = None) -> "MultipleSeqAlignment":
         from Bio.Align import MultipleSeqAlignment

@@ -17,7 +17,7 @@ from .archive import Arrays
 from .centred.features import HISTORY
 from .data.pairs import Sites
 from .long_insertions import insertion_model
-from .passes import commit_pass
+from .passes import commit_pass, room_for_changes
 
 Card = dict[str, Any]
 
@@ -89,7 +89,6 @@ class DenseModel(LearnedModel):
             changed = np.flatnonzero(symbols != bases)
             weighed = changed if thins(lineage, share) else changed[:0]
             chances = self.chances_alone(Sites(bases, symbols), weighed)
-            sites = changed.astype(np.int32)
-            commit_pass(
-                lineage, sites, symbols[changed], chances, self.insertions, share, self.makes_indels
-            )
+            changes = changed.astype(np.int32), symbols[changed], chances
+            room = room_for_changes(len(changed))
+            commit_pass(lineage, room, *changes, self.insertions, share, self.makes_indels)

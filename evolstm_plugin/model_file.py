@@ -4,6 +4,7 @@ import hashlib
 from pathlib import Path
 
 from tree_sim.errors import InputError
+from tree_sim.models.options import switch
 
 from .archive import Arrays, fingerprint, read_archive, write_archive
 from .centred.model import CentredModel
@@ -28,7 +29,7 @@ def save_model_file(model: LearnedModel, path: Path) -> None:
     write_archive(path, {"card": model.card, "contents": fingerprint(model.arrays)}, model.arrays)
 
 
-def load_model_file(path: Path | str) -> LearnedModel:
+def load_model_file(path: Path | str, indels: object = True) -> LearnedModel:
     header, arrays = read_archive(Path(path))
     if "card" not in header:
         raise InputError(f"{path}: is a training checkpoint, not a finished model")
@@ -38,6 +39,8 @@ def load_model_file(path: Path | str) -> LearnedModel:
     with Path(path).open("rb") as file:
         checksum = hashlib.file_digest(file, "sha256").hexdigest()
     try:
-        return make_model({**header["card"], "sha256": checksum}, arrays)
+        model = make_model({**header["card"], "sha256": checksum}, arrays)
     except (KeyError, TypeError) as error:
         raise InputError(f"{path}: the model's card lacks {error}") from None
+    model.makes_indels = switch(indels, "indels")
+    return model

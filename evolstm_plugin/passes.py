@@ -1,5 +1,7 @@
 """From one pass's symbols to events for the driver. Every learned model goes through here."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from tree_sim.accelerate import inlined, kernel, lean_kernel
@@ -13,9 +15,23 @@ from .alphabet import FIRST_WITH_ONE, FIRST_WITH_TWO, GAP, INDEL_CAP, LONG_INSER
 from .long_insertions import InsertionModel, draw_long_insertion
 
 
+class Proposal(NamedTuple):
+    events: Ints32
+    new_bases: Bytes
+    mutations: Ints32
+
+
+@kernel
+def room_for_changes(count: int) -> Proposal:
+    """Each may be a substitution and an insertion."""
+    events, mutations = np.empty((2 * count, 3), np.int32), np.empty(2 * count, np.int32)
+    return Proposal(events, np.empty(INDEL_CAP * count, np.uint8), mutations)
+
+
 @kernel
 def commit_pass(
     lineage: Lineage,
+    proposal: Proposal,
     sites: Ints32,
     symbols: Bytes,
     chances_alone: Floats32,
@@ -29,13 +45,8 @@ def commit_pass(
     before it. If it would not, it belongs to the mutation before. The chances may be left empty
     where the driver thins nothing.
     """
-    events, mutations = np.empty((2 * len(sites), 3), np.int32), np.empty(2 * len(sites), np.int32)
-    long_count = 0
-    for index in range(len(sites)):
-        long_count += symbols[index] == LONG_INSERTION
-    new_bases = np.empty(3 * len(sites) + INDEL_CAP * long_count, np.uint8)
     bases, stream = current_bases(lineage), random_stream(lineage)
-    changes, proposal = (sites, symbols, chances_alone), (events, new_bases, mutations)
+    changes, (events, new_bases, mutations) = (sites, symbols, chances_alone), proposal
     count = _fill_events(bases, changes, insertions, stream, proposal, with_indels)
     commit_mutations(lineage, events[:count], new_bases, mutations[:count], min(passes_left, 1.0))
 
@@ -46,7 +57,7 @@ def _fill_events(
     changes: tuple[Ints32, Bytes, Floats32],
     insertions: InsertionModel,
     stream: Stream,
-    proposal: tuple[Ints32, Bytes, Ints32],
+    proposal: Proposal,
     with_indels: bool,
 ) -> int:
     (sites, symbols, chances_alone), (events, new_bases, mutations) = changes, proposal

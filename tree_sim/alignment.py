@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -84,6 +85,8 @@ class AlignedSegment:
 
     def kept_in(self, spool: Spool) -> "AlignedSegment":
         """The same segment, which reads from the spool only what is asked of it."""
+        if not self.findings and spool.holds_in_memory(self._size):
+            return self
         return replace(
             self,
             letters=self.letters.kept_in(spool),
@@ -96,6 +99,12 @@ class AlignedSegment:
             copies=self.copies and Copies(*map(spool.keep, self.copies)),
             findings=None,
         )
+
+    @property
+    def _size(self) -> int:
+        """About its bytes, while it is in memory."""
+        runs, events = len(self.id_runs.items) + len(self.column_runs), len(self.events.items)
+        return len(self.letters.items) + 8 * runs + 16 * events + 136 * len(self.node_lengths)
 
     @property
     def counts(self) -> EventCounts:
@@ -112,11 +121,13 @@ class AlignedSegment:
 
     def sequences(self, first_row: int = 0, stop_row: int | None = None) -> list[Bytes]:
         letters, offsets = self.letters.rows(first_row, stop_row or self.row_count)
-        return np.split(letters, offsets[1:-1])
+        return [letters[start:stop] for start, stop in pairwise(offsets.tolist())]
 
     def gapped(self, first_row: int = 0, stop_row: int | None = None) -> Bytes:
         """Rows [first_row, stop_row) as a matrix of ASCII letters and gaps."""
-        return _gapped(self._layout(first_row, stop_row))
+        rows = first_row, stop_row or self.row_count
+        letters, (id_runs, row_runs) = self.letters.rows(*rows)[0], self.id_runs.rows(*rows)
+        return _gapped(letters, id_runs, row_runs, self.column_runs[:], NO_COPIES)
 
     def columns(self, row: int) -> Ints:
         """The column of each base of a row."""
@@ -146,11 +157,6 @@ class AlignedSegment:
         letters, _ = self.event_letters.rows(first_node, stop_node)
         return EventLog(Events(*events.T.copy()), offsets, letters)
 
-    def _layout(self, first_row: int, stop_row: int | None) -> Layout:
-        rows = first_row, stop_row or self.row_count
-        letters, (id_runs, row_runs) = self.letters.rows(*rows)[0], self.id_runs.rows(*rows)
-        return _lay_out(letters, id_runs, row_runs, self.column_runs[:], NO_COPIES)
-
 
 @kernel
 def _lay_out(
@@ -172,9 +178,14 @@ def _lay_out(
 
 
 @kernel
-def _gapped(layout: Layout) -> Bytes:
-    matrix = np.full((len(layout.row_runs) - 1, layout.width), GAP, np.uint8)
+def _gapped(
+    letters: Bytes, id_runs: Ints32, row_runs: Ints, column_runs: Ints32, copy_runs: Ints32
+) -> Bytes:
+    layout = _lay_out(letters, id_runs, row_runs, column_runs, copy_runs)
+    matrix = np.empty((len(layout.row_runs) - 1, layout.width), np.uint8)
     for row in range(len(matrix)):
+        for column in range(layout.width):
+            matrix[row, column] = GAP
         run, stop = layout.row_runs[row], layout.run_starts[layout.row_runs[row + 1]]
         spread(layout, run, layout.run_starts[run], stop, 0, matrix[row])
     return matrix

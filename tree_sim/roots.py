@@ -1,5 +1,6 @@
 """Root sequences: given ones, and ones drawn from a model's background."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -32,6 +33,10 @@ class Contig:
     letters: Letters
     constraints: Constraints | None = None
     genes: Genes | None = None  # only genome-scale events heed them
+
+
+def root_length(root: Sequence[Contig] | int) -> int:
+    return root if isinstance(root, int) else sum(len(contig.letters) for contig in root)
 
 
 class DrawnLetters:

@@ -23,7 +23,7 @@ from .growth import check_indels, check_structure
 from .intervals import Intervals, union
 from .models.interface import MutationModel
 from .rate_variation import RateVariation
-from .roots import DRAWN_CONTIG, Contig, DrawnLetters
+from .roots import DRAWN_CONTIG, Contig, DrawnLetters, root_length
 from .stopping import Stop
 from .streams import stream_key
 from .structure.drawing import Odds
@@ -247,6 +247,18 @@ def run_all(
                 yield from aligned
     finally:
         stop.requested = True
+
+
+def is_one_task(simulations: Sequence[Simulation], replicates: int) -> bool:
+    """Whether there is too little work to be worth another thread."""
+    cells = 0
+    for each in simulations:
+        margins = MARGIN * (len(each.spans) + (1 if isinstance(each.root, int) else len(each.root)))
+        if (
+            cells := cells + (root_length(each.root) + margins) * len(each.tree)
+        ) * replicates >= _TASK_CELLS:
+            return False
+    return True
 
 
 def _tasks(segments: Iterable[Segment]) -> Iterator[list[Segment]]:

@@ -23,12 +23,15 @@ class Spool:
         self._descriptor = -1
         self.size = 0
 
+    def holds_in_memory(self, size: int) -> bool:
+        """Take so many bytes from the memory budget, if it lasts."""
+        if is_held := size <= self._memory_left:
+            self._memory_left -= size
+        return is_held
+
     def keep(self, array: "Column") -> "Column":
         """The array itself while the memory budget lasts, and after that its copy on disk."""
-        if isinstance(array, StoredArray):
-            return array
-        if array.nbytes <= self._memory_left:
-            self._memory_left -= array.nbytes
+        if isinstance(array, StoredArray) or self.holds_in_memory(array.nbytes):
             return array
         self._memory_left = 0
         stored = StoredArray(self, self.size, array.shape, array.dtype)
@@ -94,7 +97,8 @@ class Ragged(NamedTuple):
     def rows(self, first: int, stop: int) -> tuple[NDArray[Any], NDArray[np.int64]]:
         """Their items, and their offsets among those."""
         bounds = self.offsets[first : stop + 1]
-        return self.items[bounds[0] : bounds[-1]], bounds - bounds[0]
+        start = bounds[0]
+        return self.items[start : bounds[-1]], bounds - start if start else bounds
 
     def kept_in(self, spool: Spool) -> "Ragged":
         return Ragged(spool.keep(self.items), spool.keep(self.offsets))

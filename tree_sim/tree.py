@@ -10,6 +10,12 @@ from itertools import pairwise
 from .errors import InputError
 
 
+def tips_of(parents: Sequence[int]) -> tuple[int, ...]:
+    """In pre-order, any other node is the next one's parent."""
+    last = len(parents) - 1
+    return (*[node for node in range(last) if parents[node + 1] != node], last)
+
+
 @dataclass(frozen=True)
 class Tree:
     """Nodes in pre-order. Node 0 carries the root sequence; its parent is -1, its length 0.
@@ -23,10 +29,11 @@ class Tree:
     lengths: tuple[float, ...]
 
     def __post_init__(self) -> None:
-        twins = [name for name, count in Counter(self.names).items() if count > 1]
-        if twins:
-            raise InputError(f"the tree has more than one node named {twins[0]!r}")
-        for name, length in zip(self.names, self.lengths, strict=True):
+        if len(set(self.names)) < len(self.names):
+            twin = next(name for name, count in Counter(self.names).items() if count > 1)
+            raise InputError(f"the tree has more than one node named {twin!r}")
+        are_sound = math.isfinite(sum(self.lengths)) and min(self.lengths) >= 0
+        for name, length in () if are_sound else zip(self.names, self.lengths, strict=True):
             if not math.isfinite(length) or length < 0:
                 raise InputError(f"the branch above {name!r} has length {length}; it must be >= 0")
 
@@ -42,7 +49,7 @@ class Tree:
 
     @cached_property
     def tips(self) -> tuple[int, ...]:
-        return tuple(node for node, below in enumerate(self.children) if not below)
+        return tips_of(self.parents)
 
     @cached_property
     def tip_names(self) -> list[str]:
@@ -51,9 +58,9 @@ class Tree:
     @cached_property
     def depths(self) -> list[float]:
         """Each node's distance from the root."""
-        depths = [0.0] * len(self)
-        for node in range(1, len(self)):
-            depths[node] = depths[self.parents[node]] + self.lengths[node]
+        depths = [0.0]
+        for parent, length in zip(self.parents[1:], self.lengths[1:], strict=True):
+            depths.append(depths[parent] + length)
         return depths
 
     @cached_property

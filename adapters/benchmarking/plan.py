@@ -62,6 +62,8 @@ class Plan:
         self._first = first = self._arms[config.models[0].name]
         if len(first.inputs.trees) > 1:
             raise InputError(f"{shared.tree}: holds several trees, but a benchmark takes one")
+        if first.inputs.trees[0].span_trees:
+            raise InputError(f"{shared.tree}: has spans, but a benchmark takes one whole tree")
         given, tree, *_ = first.inputs.trees[0]
         self.tree = replace(tree, lengths=given.scaled(shared.factor).lengths)
         for arm in self._arms.values():

@@ -2,7 +2,7 @@
 
 import codecs
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple, NoReturn
 
@@ -65,6 +65,21 @@ def read_root(path: Path, spool_folder: Path | None = None) -> Root:
     return Root(contigs, f"sha256:{digest.hexdigest()}")
 
 
+def root_in_memory(sequences: Mapping[str, str]) -> Root:
+    """The same root, and checksum, as a file of these sequences gives."""
+    contigs, digest = [], hashlib.sha256()
+    for name, text in sequences.items():
+        letters = text.encode().translate(None, _SPACE)
+        if others := letters.translate(None, _DNA):
+            at = letters.index(others[0])
+            raise InputError(f"root: base {at + 1:,} of {name!r}: {_not_dna(letters, at)}")
+        if not letters:
+            raise InputError(f"root: the sequence {name!r} is empty")
+        digest.update(f">{name}\n".encode() + letters)
+        contigs.append(Contig(name, np.frombuffer(bytearray(letters), np.uint8)))
+    return Root(contigs, f"sha256:{digest.hexdigest()}")
+
+
 def _pieces(path: Path) -> Iterator[tuple[int, bytes, bool]]:
     """Headers, and the stretches of text between them, each with its first line's number."""
     line, blank_so_far = 1, True
@@ -105,9 +120,13 @@ def _contig_name(path: Path, line: int, header: bytes) -> str:
 
 def _fail_on_letter(path: Path, line: int, text: bytes, others: bytes) -> NoReturn:
     at = text.index(others[0])
+    _fail(path, line + text.count(b"\n", 0, at), _not_dna(text, at))
+
+
+def _not_dna(text: bytes, at: int) -> str:
     letter = text[at : at + 4].decode(errors="replace")[0]
     hints = (f"; {hint}" for letters, hint in _HINTS.items() if letter.upper() in letters)
-    _fail(path, line + text.count(b"\n", 0, at), f"{letter!r} is not a DNA letter{next(hints, '')}")
+    return f"{letter!r} is not a DNA letter{next(hints, '')}"
 
 
 def _fail(path: Path, line: int, message: str) -> NoReturn:

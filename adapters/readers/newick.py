@@ -2,15 +2,20 @@
 
 import math
 import re
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from itertools import count
+from collections.abc import Mapping
+from contextlib import suppress
+from operator import itemgetter
 from typing import NamedTuple, NoReturn
 
+import numpy as np
+
+from tree_sim.accelerate import brief_kernel
+from tree_sim.arrays import Bytes, Ints
 from tree_sim.errors import InputError
 from tree_sim.tree import Tree
 
 from . import tree_marks as marks
+from .nodes import NodeError, Nodes, Rules, build_tree
 from .tree_marks import NUMBER
 
 WORD, QUOTED, COMMENT, END = "word", "quoted", "comment", "end"
@@ -29,22 +34,17 @@ _BRACKET = re.compile(r"[\[\]]")
 _LINE_BREAK = re.compile(r"[ \t]*[\r\n]\s*")
 _LENGTH = re.compile(NUMBER)
 _UNKNOWN_LENGTH = re.compile(r"[+-]?(?:nan?|inf(?:inity)?)", re.I)
-# 95, 0.98/100 or, from ASTRAL, '[q1=0.9;q2=0.1]'.
-_SUPPORT = re.compile(rf"/?{NUMBER}%?(?:/(?:{NUMBER}|NA)?)*|\[.*\]")
-# A length that is a difference of two heights can fall below 0 by this share of the longest.
-_ROUNDING = 1e-10
-_NEGATIVE_ADVICE = (
-    "summary trees from BEAST and neighbour-joining trees can have such lengths. "
-    "To take them as 0, pass --negative-as-zero"
-)
+# Most trees have no space, quote, comment or missing length, and are cut up in one call.
+_PLAIN_TREE = re.compile(r"\s*(\([\w(),:./|+-]*);")
+_DIGITS = re.compile(r"[0-9.eE+-]*")
+_OPEN, _CLOSE, _COMMA, _COLON = b"(),:"
 _QUOTE_IT = "; if it is part of a name, put the name in single quotes"
 
 
-class Rules(NamedTuple):
-    """Without `require_lengths`, only the shape and the names of a tree matter."""
-
-    require_lengths: bool
-    negative_as_zero: bool
+class Parsed(NamedTuple):
+    tree: Tree
+    span: float | None = None  # how many bases it holds for
+    opens_locus: bool = False  # it does not go on from the span before it
 
 
 class Token(NamedTuple):
@@ -97,71 +97,124 @@ class Scanner:
         )
 
 
-@dataclass(slots=True)
-class _Node:
-    parent: int
-    offset: int
-    is_tip: bool = True
-    label: str = ""
-    length: float | None = None
-
-
 def parse_tree(
     scanner: Scanner, rules: Rules, translation: Mapping[str, str] | None = None
-) -> Tree | None:
+) -> Parsed | None:
     """The next tree, up to its semicolon; None at the end of the text."""
+    span, rate = _read_span(scanner, rules)
+    if plain := _PLAIN_TREE.match(scanner.text, scanner.offset):
+        with suppress(NodeError, ValueError):  # reading it token by token will name the place
+            tree = build_tree(_plain_nodes(plain[1]), rules, translation or {})
+            scanner.offset = plain.end()
+            return Parsed(tree if rate == 1 else tree.scaled(rate), span)
     scanner.comments.clear()
-    token = scanner.next()
-    if token.kind == END:
+    if (token := scanner.next()).kind == END:
         return None
+    nodes, offsets = _read_nodes(scanner, rules, token)
     for comment in scanner.comments if rules.require_lengths else ():
-        if marks.SPAN_COMMENT.fullmatch(comment.text):
-            scanner.fail(comment.offset, marks.span_problem(comment.text))
-    nodes, current = [_Node(-1, token.offset)], 0
+        if marks.MODEL_COMMENT.match(comment.text):
+            scanner.fail(comment.offset, marks.model_problem(comment.text))
+    try:
+        tree = build_tree(nodes, rules, translation or {})
+    except NodeError as error:
+        scanner.fail(offsets[error.node], str(error))
+    return Parsed(tree if rate == 1 else tree.scaled(rate), span)
+
+
+def _read_span(scanner: Scanner, rules: Rules) -> tuple[float | None, float]:
+    """From the comments before a tree: its span, and Seq-Gen's factor on its lengths."""
+    if not (rules.require_lengths and (mark := scanner.skip(marks.SPAN_COMMENT))):
+        return None, 1
+    span, rate = float(mark["span"]), float(mark["rate"] or 1)
+    if not rules.allow_spans:
+        scanner.fail(mark.start("mark"), marks.span_problem(mark["mark"]))
+    if not (0 <= span < math.inf and 0 <= rate < math.inf):
+        scanner.fail(mark.start("mark"), "a span and its rate must be finite, and not negative")
+    return span, rate
+
+
+def _plain_nodes(text: str) -> Nodes:
+    """Raises ValueError unless each node but the top one is a plain label and a length."""
+    parents, places = _shape(np.frombuffer(text.encode(), np.uint8)).tolist()
+    words = text.replace("(", "").replace(")", ",").replace(":", ",").split(",")
+    lengths = words[1::2]
+    if len(parents) < 2 or not _DIGITS.fullmatch("".join(lengths)):
+        raise ValueError
+    in_preorder = itemgetter(*places)
+    return Nodes(
+        parents, list(in_preorder(words[::2])), list(in_preorder([*map(float, lengths), math.nan]))
+    )
+
+
+@brief_kernel
+def _shape(text: Bytes) -> Ints:
+    """Each node's parent, and its place among the labels. Empty if the text is not plain."""
+    shape, none = np.empty((2, len(text)), np.int64), np.empty((2, 0), np.int64)
+    shape[0, 0], last = -1, _COMMA
+    current = labels = colons = count = 0
+    for letter in text:
+        if letter == _OPEN and last != _OPEN and last != _COMMA:
+            return none
+        if (letter == _COMMA) | (letter == _CLOSE):
+            if colons != 1 or not current:
+                return none
+            shape[1, current], current, labels, colons = labels, shape[0, current], labels + 1, 0
+        if (letter == _OPEN) | (letter == _COMMA):
+            count += 1
+            shape[0, count], current = current, count
+        colons, last = colons + (letter == _COLON), letter
+    shape[1, 0] = labels
+    return none if current or colons > 1 else shape[:, : count + 1]
+
+
+def _read_nodes(scanner: Scanner, rules: Rules, token: Token) -> tuple[Nodes, list[int]]:
+    """And where each one's label would be."""
+    nodes, offsets = Nodes([], [], []), list[int]()
+
+    def added(parent: int, at: Token) -> int:
+        nodes.parents.append(parent)
+        nodes.labels.append("")
+        nodes.lengths.append(math.nan)
+        offsets.append(at.offset)
+        return len(offsets) - 1
+
+    current = added(-1, token)
     while True:
         while token.kind == "(":
-            nodes[current].is_tip = False
-            token = scanner.next()
-            nodes.append(_Node(current, token.offset))
-            current = len(nodes) - 1
-        token = _read_label_and_length(scanner, rules, token, nodes[current])
+            current = added(current, token := scanner.next())
+        token = _read_label_and_length(scanner, rules, token, nodes, current)
         while token.kind == ")" and current:
-            current = nodes[current].parent
-            nodes[current].offset = token.offset
-            token = _read_label_and_length(scanner, rules, scanner.next(), nodes[current])
+            current = nodes.parents[current]
+            offsets[current] = token.offset
+            token = _read_label_and_length(scanner, rules, scanner.next(), nodes, current)
         if token.kind != "," or not current:
             break
-        token = scanner.next()
-        nodes.append(_Node(nodes[current].parent, token.offset))
-        current = len(nodes) - 1
-    if len(nodes) == 1 and nodes[0].length is None:
-        scanner.fail(nodes[0].offset, NOT_A_TREE)
+        current = added(nodes.parents[current], token := scanner.next())
+    if len(offsets) == 1 and math.isnan(nodes.lengths[0]):
+        scanner.fail(offsets[0], NOT_A_TREE)
     if token.kind not in (";", END):
         expected = "',' or ')'" if current else "';'"
         scanner.fail(token.offset, f"expected {expected}, but found {token.text[:40]!r}")
     if current:
         scanner.fail(token.offset, "the tree ends before each ( is closed")
-    for comment in scanner.comments if rules.require_lengths else ():
-        if marks.MODEL_COMMENT.match(comment.text):
-            scanner.fail(comment.offset, marks.model_problem(comment.text))
-    return _build(scanner, nodes, rules, translation or {})
+    return nodes, offsets
 
 
-def _read_label_and_length(scanner: Scanner, rules: Rules, token: Token, node: _Node) -> Token:
+def _read_label_and_length(
+    scanner: Scanner, rules: Rules, token: Token, nodes: Nodes, node: int
+) -> Token:
     if token.kind in (WORD, QUOTED):
-        label = token.text
+        label, is_tip = token.text, node == len(nodes.parents) - 1
         if token.kind == WORD:
-            if (marks.HYBRID_TIP if node.is_tip else marks.HYBRID_CLADE).fullmatch(label):
+            if (marks.HYBRID_TIP if is_tip else marks.HYBRID_CLADE).fullmatch(label):
                 scanner.fail(token.offset, marks.hybrid_problem(label) + _QUOTE_IT)
             label = _untagged(scanner, rules, token, marks.MODEL_TAG_OF_LABEL, _QUOTE_IT)
-        if node.is_tip or not _SUPPORT.fullmatch(label):
-            node.label = label
-        token = scanner.next()
+        nodes.labels[node], token = label, scanner.next()
     if token.kind == ":":
         token = scanner.next()
         text = _untagged(scanner, rules, token, marks.MODEL_TAG_OF_LENGTH)
         if token.kind == WORD and _LENGTH.fullmatch(text):
-            node.length = float(text)
+            nodes.lengths[node] = float(text)
         elif rules.require_lengths or not _UNKNOWN_LENGTH.fullmatch(text):
             scanner.fail(token.offset, f"expected a branch length, but found {token.text[:40]!r}")
         token = scanner.next()
@@ -176,56 +229,3 @@ def _untagged(
     if rules.require_lengths:
         scanner.fail(token.offset + tag.start(), marks.model_problem(tag[0]) + advice)
     return token.text[: tag.start()].rstrip()
-
-
-def _build(
-    scanner: Scanner, nodes: list[_Node], rules: Rules, translation: Mapping[str, str]
-) -> Tree:
-    _zero_unusable_lengths(nodes, rules)
-    if nodes[0].length or nodes[0].is_tip:
-        for node in nodes:
-            node.parent += 1
-        nodes.insert(0, _Node(-1, nodes[0].offset, is_tip=False))
-    names = _names(scanner, nodes, translation)
-    for index, node in enumerate(nodes):
-        if node.length is None and index and rules.require_lengths:
-            tip = next(later for later in range(index, len(nodes)) if nodes[later].is_tip)
-            what = "" if node.is_tip else "the clade that starts with "
-            scanner.fail(node.offset, f"the branch above {what}{names[tip]!r} has no length")
-        if node.length and not 0 < node.length < math.inf:
-            advice = "a length must be finite" if node.length > 0 else _NEGATIVE_ADVICE
-            scanner.fail(
-                node.offset,
-                f"the branch above {names[index]!r} has length {node.length:g}; {advice}",
-            )
-    parents = tuple(node.parent for node in nodes)
-    return Tree(tuple(names), parents, tuple(node.length or 0.0 for node in nodes))
-
-
-def _zero_unusable_lengths(nodes: list[_Node], rules: Rules) -> None:
-    """Those that the rules forgive, and those that are negative only by rounding."""
-    rounding = _ROUNDING * max(1, *(node.length or 0 for node in nodes))
-    for node in nodes:
-        if node.length and node.length < 0:
-            if rules.negative_as_zero or not rules.require_lengths or -node.length <= rounding:
-                node.length = 0.0
-        elif node.length == math.inf and not rules.require_lengths:
-            node.length = 0.0
-
-
-def _names(scanner: Scanner, nodes: list[_Node], translation: Mapping[str, str]) -> list[str]:
-    """Tips must be distinct. Ancestors with no label or a repeated one are named in pre-order."""
-    names, taken = [""] * len(nodes), set()
-    for index, node in sorted(enumerate(nodes), key=lambda item: not item[1].is_tip):
-        name = translation.get(node.label, node.label) if node.is_tip else node.label
-        if node.is_tip and not name.strip():
-            scanner.fail(node.offset, "a tip has no name")
-        if node.is_tip and name in taken:
-            scanner.fail(node.offset, f"a second tip is named {name!r}")
-        if name not in taken:
-            names[index] = name
-            taken.add(name)
-    if not names[0] and "root" not in taken:
-        names[0] = "root"
-    fresh: Iterator[str] = (f"anc{n}" for n in count(1) if f"anc{n}" not in taken)
-    return [name or next(fresh) for name in names]

@@ -1,12 +1,14 @@
 """The trees of a NEXUS file, with their tips' names translated."""
 
+import math
 import re
 from dataclasses import dataclass, field
 from itertools import pairwise
 
 from tree_sim.tree import Tree
 
-from .newick import END, Rules, Scanner, Token, parse_tree
+from .newick import END, Parsed, Scanner, Token, parse_tree
+from .nodes import Rules
 from .tree_marks import SPAN_NAME, span_problem
 
 # Outside a tree, white space separates words.
@@ -34,26 +36,32 @@ class _Taxa:
         return {str(n): name for n, name in numbered} | {name: name for name in self.names}
 
 
-def parse_nexus(scanner: Scanner, rules: Rules) -> list[Tree]:
-    trees: list[Tree] = []
+def parse_nexus(scanner: Scanner, rules: Rules) -> list[Parsed]:
+    trees: list[Parsed] = []
     block = title = taxon_count = ""
     taxa, titled = _Taxa(), dict[str, _Taxa]()
     translation: dict[str, str] = {}
+    reached = 0.0
     while (first := scanner.next(_TOKEN)).kind != END:
         command = first.text.lower()
         if command in ("#nexus", ";"):  # files may have been joined
             continue
         if block == "trees" and command in ("tree", "utree"):
+            ends: list[float] = []
             for name in _until(scanner, "="):
                 if name.kind == ";":
                     scanner.fail(first.offset, "a tree needs a name and = before it")
-                # A lone tree's span is the whole sequence.
-                if trees and rules.require_lengths and SPAN_NAME.fullmatch(name.text):
-                    scanner.fail(name.offset, span_problem(f"the name {name.text}"))
-            if (tree := parse_tree(scanner, rules, translation)) is None:
+                if rules.require_lengths and (span := SPAN_NAME.fullmatch(name.text)):
+                    ends = [float(end) for end in span.groups() if end]
+                    if trees and not rules.allow_spans:
+                        scanner.fail(name.offset, span_problem(f"the name {name.text}"))
+                    if ends[0] not in (0, reached) or not ends[0] < ends[1] < math.inf:
+                        scanner.fail(name.offset, f"{name.text} does not go on from {reached:g}")
+            if (parsed := parse_tree(scanner, rules, translation)) is None:
                 scanner.fail(first.offset, "the file ends inside this command")
-            _check_translated(scanner, first, tree, translation)
-            trees.append(tree)
+            _check_translated(scanner, first, parsed.tree, translation)
+            trees.append(Parsed(parsed.tree, ends[1] - ends[0], not ends[0]) if ends else parsed)
+            reached = ends[1] if ends else 0
             continue
         words = _until(scanner, ";")
         lowered = [word.text.lower() for word in words]
@@ -72,6 +80,8 @@ def parse_nexus(scanner: Scanner, rules: Rules) -> list[Tree]:
             translation = titled.get(_value("taxa", lowered), taxa).spellings()
         elif command == "translate" and block == "trees":
             translation = translation | _translation(scanner, words)
+    if len(trees) == 1 and reached:  # a lone tree's span is the whole sequence, however long
+        return [Parsed(trees[0].tree)]
     return trees
 
 

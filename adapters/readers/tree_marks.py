@@ -5,9 +5,12 @@ import re
 NUMBER = r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
 
 #: Before a tree: [120] from ms, or Seq-Gen's [120, 0.5], which adds a rate.
-SPAN_COMMENT = re.compile(rf"\[\s*{NUMBER}\s*(?:,\s*{NUMBER}\s*)?\]")
+SPAN_COMMENT = re.compile(
+    rf"\s*(?:\[[^\[\]]*\]\s*)*?"
+    rf"(?P<mark>\[\s*(?P<span>{NUMBER})\s*(?:,\s*(?P<rate>{NUMBER})\s*)?\])"
+)
 #: tskit names a NEXUS tree t0^120, and once named it tree0.0_120.0.
-SPAN_NAME = re.compile(rf"t{NUMBER}\^{NUMBER}|tree\d+\.\d+_\d+\.\d+")
+SPAN_NAME = re.compile(rf"t({NUMBER})\^({NUMBER})|tree(\d+\.\d+)_(\d+\.\d+)")
 #: AliSim's keys. BEAST's, such as `length` and `rate`, only describe the tree.
 MODEL_COMMENT = re.compile(r"\[\s*&(?:.*,)?\s*(?:model|freqs|lengths)\s*=", re.I | re.S)
 #: PAML, PHAST and INDELible: `human #1`, `)$2`, `:0.1#fast`. HG002#1 is a name.
@@ -21,7 +24,7 @@ HYBRID_TIP = re.compile(r"#[A-Z]*\d+")
 def span_problem(mark: str) -> str:
     return (
         f"{mark} is a span, as from ms or tskit: the tree holds for part of a sequence, which "
-        "cannot be simulated. Remove the spans to get a separate alignment for each tree"
+        "only `simulate` takes"
     )
 
 

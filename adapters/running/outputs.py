@@ -1,10 +1,14 @@
 """Write outputs in a hidden folder, and move them into place only when all are whole."""
 
 import os
+import re
 import shutil
+import textwrap
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import yaml
 from zlib_ng.zlib_ng import crc32
@@ -17,6 +21,8 @@ from .stopping import stoppable, uninterrupted
 RECORD = "run.yaml"
 _STAGE = ".unfinished"
 _DUMPER = getattr(yaml, "CSafeDumper", yaml.SafeDumper)
+_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_PLAIN_FILE = re.compile(r"[a-z][\w/.-]{0,100}\.[a-z]+", re.ASCII)
 
 
 @contextmanager
@@ -62,7 +68,9 @@ def staged_folder(
             raise InputError(f"{path}: is not empty; choose another folder, or pass --overwrite")
         folder = path.resolve()
         for file in _existing_files(inputs):
-            if folder in file.parents and file.relative_to(folder) in _recorded_files(path, record):
+            if folder in file.parents and str(file.relative_to(folder)) in _recorded_files(
+                path, record
+            ):
                 raise InputError(
                     f"{file}: is an input, but overwriting {path} would remove it; "
                     "choose another folder"
@@ -81,19 +89,21 @@ def _existing_files(values: Iterable[object]) -> list[Path]:
 def write_record(
     stage: Path,
     content: Mapping[str, object],
-    known_checksums: Mapping[Path, str] | None = None,
+    known_checksums: Mapping[str, str] | None = None,
     record: str = RECORD,
 ) -> None:
     """Write the record of a run, adding the checksum of each staged file under `outputs`."""
     known = known_checksums or {}
-    outputs = {
-        name.as_posix(): known.get(stage / name) or file_checksum(stage / name)
-        for name in _files(stage)
-    }
-    with (stage / record).open("w", encoding="utf-8") as file:
-        yaml.dump(
-            {**content, "outputs": outputs}, file, _DUMPER, sort_keys=False, allow_unicode=True
-        )
+    dump = partial(yaml.dump, Dumper=_DUMPER, sort_keys=False, allow_unicode=True)
+    lines: list[Any] = []
+    for name in _files(stage):
+        checksum = known.get(f"{stage}/{name}") or file_checksum(stage / name)
+        # The dumper would take longer over a file's name than a small tree takes to simulate.
+        is_plain = _PLAIN_FILE.fullmatch(name)
+        lines.append(f"{name}: {checksum}\n" if is_plain else dump({name: checksum}))
+    outputs = textwrap.indent("".join(lines), "  ") if lines else "  {}\n"
+    text = f"{dump(dict(content)) if content else ''}outputs:\n{outputs}"
+    (stage / record).write_text(text, encoding="utf-8")
 
 
 def checksum_text(crc: int) -> str:
@@ -145,41 +155,55 @@ def _locked(hidden: Path, target: Path) -> Iterator[None]:
 
 
 def _publish(stage: Path, folder: Path, record: str) -> None:
-    old = _recorded_files(folder, record)
-    new = sorted(_files(stage), key=lambda name: name == Path(record))
-    ours = set(old)
-    for name in new:
-        if name not in ours and os.path.lexists(folder / name):
-            raise InputError(f"{folder / name}: was not written by an earlier run, so it is kept")
-    moves = [(folder / name, stage.with_name("old") / name) for name in old]
-    moves += [(stage / name, folder / name) for name in new]
-    done: list[tuple[Path, Path]] = []
+    old, aside = _recorded_files(folder, record), stage.with_name("old")
+    new = sorted(_arrivals(stage, folder, "", set(old)), key=lambda name: name == record)
+    moves = [(f"{folder}/{name}", f"{aside}/{number}") for number, name in enumerate(old)]
+    moves += [(f"{stage}/{name}", f"{folder}/{name}") for name in new]
+    aside.mkdir()
     with uninterrupted():
+        done = 0
         try:
-            for source, target in moves:
-                target.parent.mkdir(parents=True, exist_ok=True)
-                done.append((source, source.rename(target)))
+            for done, (source, target) in enumerate(moves):  # noqa: B007
+                os.rename(source, target)  # noqa: PTH104 (there may be a hundred thousand)
         except OSError:
-            for source, target in reversed(done):
-                target.rename(source)
+            for source, target in reversed(moves[:done]):
+                Path(target).rename(source)
             raise
-        for emptied in sorted({up for name in old for up in name.parents[:-1]}, reverse=True):
+        for emptied in sorted({up for name in old for up in Path(name).parents[:-1]}, reverse=True):
             with suppress(OSError):
                 (folder / emptied).rmdir()
 
 
-def _recorded_files(folder: Path, record: str) -> list[Path]:
+def _arrivals(stage: Path, folder: Path, within: str, ours: set[str]) -> Iterator[str]:
+    """What is to be moved: files, and whole folders where there is none of the name."""
+    is_empty = not within and os.listdir(folder) == [_STAGE]  # noqa: PTH208
+    for entry in os.scandir(stage / within):
+        name = within + entry.name
+        if is_empty or name in ours or not os.path.lexists(folder / name):
+            yield name
+        elif entry.is_dir() and (folder / name).is_dir():
+            yield from _arrivals(stage, folder, f"{name}/", ours)
+        else:
+            raise InputError(f"{folder / name}: was not written by an earlier run, so it is kept")
+
+
+def _recorded_files(folder: Path, record: str) -> list[str]:
     """The record, then those of its outputs that really lie in the folder."""
     try:
-        listed = {Path(name) for name in yaml.safe_load((folder / record).read_bytes())["outputs"]}
+        listed = set(yaml.load((folder / record).read_bytes(), _LOADER)["outputs"])
     except (FileNotFoundError, yaml.YAMLError, KeyError, TypeError):
         return []
-    return [Path(record), *sorted(listed.intersection(_files(folder)) - {Path(record)})]
+    return [record, *sorted(listed.intersection(_files(folder)) - {record})]
 
 
-def _files(folder: Path) -> list[Path]:
-    return sorted(
-        Path(parent, name).relative_to(folder)
-        for parent, _, names in os.walk(folder)
-        for name in names
-    )
+def _files(folder: Path) -> list[str]:
+    names, waiting = [], [""]
+    while waiting:
+        within = waiting.pop()
+        with suppress(OSError):
+            for entry in os.scandir(f"{folder}/{within}"):
+                if not entry.is_dir():
+                    names.append(within + entry.name)
+                elif not entry.is_symlink():
+                    waiting.append(f"{within}{entry.name}/")
+    return sorted(names)

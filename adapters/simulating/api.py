@@ -8,11 +8,14 @@ from collections import Counter
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
 from tree_sim.alignment import AlignedSegment
+from tree_sim.calibration import Calibration
+from tree_sim.roots import root_length
+from tree_sim.simulation import is_one_task
 
 from ..annotations.gene_files import write_genes
 from ..annotations.writing import write_annotations
@@ -22,10 +25,9 @@ from ..running.outputs import staged_folder, write_record
 from ..running.stopping import stoppable
 from ..writers.destination import Destination
 from ..writers.formats import write_formats
-from ..writers.newick import newick_text
 from .inputs import Inputs, plan, read_inputs
 from .limits import Room
-from .record import Request, check_inputs, describe_run, read_request
+from .record import ROOT_FILE, Request, check_inputs, describe_run, read_request
 from .settings import Settings, UsageError
 from .structure import library_of
 
@@ -112,8 +114,13 @@ def write_run(
     """Simulate, write and record. `write` needs about as much disk as the formats `sized_as`."""
     settings = request.settings
     assert settings.out is not None
-    trees = [f"{newick_text(each.tree)}\n".encode() for each in inputs.trees]
-    (stage / "tree.nwk").write_bytes(b"".join(trees))
+    trees = [each.text() for each in inputs.trees]
+    opening = "//\n" * (len(trees) > 1 and any(each.span_trees for each in inputs.trees))
+    plain = Destination(stage)
+    plain.write("tree.nwk", ["".join(opening + text for text in trees).encode()])
+    if isinstance(settings.root, Mapping):
+        records = (f">{name}\n{letters}\n".encode() for name, letters in settings.root.items())
+        plain.write(ROOT_FILE, records)
     room = Room(
         shutil.disk_usage(stage).free, f"the disk of {settings.out}", sized_as, settings.bgzip
     )
@@ -126,20 +133,24 @@ def write_run(
         open_executor(settings.threads) as (pool, workers),
         closing(_results(settings, inputs, room, stage, progress)) as results,
     ):
-        top = Destination(stage, settings.bgzip, pool if workers > 1 else None, workers)
+        shared = pool if workers > 1 else None, workers, plain.checksums
         for index, result in results:
-            folder = stage / (f"tree{index + 1:03d}" if len(trees) > 1 else "")
-            folder /= f"rep{result.replicate:03d}" if settings.replicates > 1 else ""
-            if folder != stage:
+            parts = [f"tree{index + 1:03d}"] * (len(trees) > 1)
+            parts += [f"rep{result.replicate:03d}"] * (settings.replicates > 1)
+            folder = stage.joinpath(*parts)
+            if parts:
                 folder.mkdir(parents=True)
-                (folder / "tree.nwk").write_bytes(trees[index])
-            dropped += write(result, replace(top, folder=folder))
+                Destination(folder, False, *shared).write("tree.nwk", [trees[index].encode()])
+            if lost := write(result, Destination(folder, settings.bgzip, *shared)):
+                dropped += lost
             totals.update(result.counts.totals)
             if result.structure:
                 placed.update(result.structure.counts(placed=True))
                 unplaced.update(result.structure.counts(placed=False))
             del result  # frees its spool before the next one fills
-    write_record(stage, describe_run(request, inputs, totals, placed, dropped), top.checksums)
+    write_record(
+        stage, describe_run(request, inputs, trees, totals, placed, dropped), plain.checksums
+    )
     _note_unplaced(placed, unplaced)
     if dropped:
         _log.warning(
@@ -188,6 +199,19 @@ def _results_in_memory(settings: Settings, inputs: Inputs) -> Generator[Result, 
             yield replace(item[1], seed=settings.seed)
 
 
+def _calibration(settings: Settings, inputs: Inputs) -> Calibration | None:
+    """That of an earlier call, if this one's could be no different."""
+    if inputs.annotations or not all(model.never_changes for model in inputs.models):
+        return None
+    models, threads = tuple(inputs.models), thread_count(settings.threads)
+    return _kept_calibration(models, inputs.root_checksum, threads)
+
+
+@lru_cache(maxsize=4)
+def _kept_calibration(_: object, root_checksum: str | None, threads: int) -> Calibration:
+    return Calibration(threads, one_root=root_checksum is not None)
+
+
 def _results(
     settings: Settings,
     inputs: Inputs,
@@ -196,27 +220,28 @@ def _results(
     progress: Progress | None = None,
 ) -> Generator[tuple[int, Result], None, None]:
     """Each tree's index with each of its replicates, once they are known to fit."""
-    simulations = plan(settings, inputs)
+    simulations = plan(settings, inputs, _calibration(settings, inputs))
     replicates = range(settings.first_replicate, settings.first_replicate + settings.replicates)
-    root_length = sum(len(contig.letters) for contig in simulations[0].contigs(1))
-    count, done = len(simulations) * len(replicates), 0
-    room.check(min(len(each.row_nodes) for each in simulations) * root_length, 0, 0, count)
+    lengths = list(inputs.lengths) or [root_length(inputs.root)] * len(simulations)
+    count, done, all_bases = len(simulations) * len(replicates), 0, sum(lengths) * len(replicates)
+    room.check(min(len(each.row_nodes) for each in simulations) * min(lengths), 0, 0, count)
     unchecked = len(simulations) == 1  # other trees may be smaller than the first
 
     def watch(segment: AlignedSegment) -> None:
         nonlocal done, unchecked
         length = segment.root_stop - segment.root_start
         done += length
-        if unchecked and length >= min(_FAIR_SAMPLE, root_length):
-            unchecked, bases, scale = False, int(segment.row_lengths.sum()), root_length / length
+        if unchecked and length >= min(_FAIR_SAMPLE, lengths[0]):
+            unchecked, bases, scale = False, int(segment.row_lengths.sum()), lengths[0] / length
             gaps, events = segment.row_count * segment.width - bases, segment.counts.accepted.sum()
             room.check(scale * bases, scale * gaps, scale * events, count)
         if progress:
-            progress(done / (count * root_length))
+            progress(done / all_bases)
 
     with ExitStack() as stack:
         executor, workers = None, 1
-        if thread_count(settings.threads) > 1 or settings.scheduler:
+        is_small = is_one_task(simulations, len(replicates))
+        if settings.scheduler or (not is_small and thread_count(settings.threads) > 1):
             pool = open_executor(settings.threads, settings.scheduler)
             executor, workers = stack.enter_context(pool)
         results = Result.each_of(simulations, replicates, executor, workers, spool_folder, watch)

@@ -1,37 +1,36 @@
 """Read and check all that the settings name, and from that plan the simulations."""
 
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from tree_sim.calibration import Calibration
-from tree_sim.errors import InputError, some, unknown
+from tree_sim.errors import InputError, some
 from tree_sim.methylation import UNMETHYLATED
 from tree_sim.models.interface import MutationModel
 from tree_sim.rate_variation import RateVariation
 from tree_sim.root_sample import sample_root
-from tree_sim.roots import Contig
+from tree_sim.roots import Contig, root_length
 from tree_sim.simulation import Simulation
 from tree_sim.streams import stream_key
 from tree_sim.structure.rates import Structure
-from tree_sim.tree import Tree
 
 from ..annotations.features import Features, constrained, read_features
 from ..annotations.genes import with_genes
 from ..annotations.selection import Gene, coding_of, read_genes
-from ..readers.fasta import read_root
-from ..readers.trees import read_trees
+from ..readers.fasta import read_root, root_in_memory
+from ..readers.loci import read_loci
 from ..running.executors import thread_count
 from ..writers.formats import FORMATS
-from ..writers.names import safe_names
-from .limits import check_lengths
+from .limits import LONGEST_ROOT
 from .models import resolve_model
 from .settings import OF_SELECTION, Settings, UsageError
 from .structure import check_fit, read_structure
+from .trees import InputTree, checked_tree, length_of_spans
 from .values import Model
 
 _WINDOWS_FOR_NOTE = 64
@@ -39,54 +38,55 @@ _WINDOWS_FOR_NOTE = 64
 _log = logging.getLogger("evolstm")
 
 
-class InputTree(NamedTuple):
-    given: Tree
-    tree: Tree  # scaled, and with names that every format can hold
-    clades: list[int]  # the node of each clade model
-    reference: int
-
-
 class Inputs(NamedTuple):
     trees: list[InputTree]
     models: list[MutationModel]  # the main one, then each clade's
-    variation: RateVariation
-    root: Sequence[Contig] | int  # with its constraints, or the length of one to draw
+    variation: RateVariation  # the first tree's
+    root: Sequence[Contig] | int  # with its constraints, or the length of the first one to draw
     root_checksum: str | None = None
     annotations: Sequence[Features] = ()
     structure: Structure | None = None
     library_checksum: str | None = None  # of a user's own mobile elements
     genes: Sequence[Gene] = ()
+    lengths: Sequence[int] = ()  # by tree, if their drawn roots differ
+    variations: Sequence[RateVariation] = ()  # by tree, if they differ
 
     @property
     def renamed(self) -> dict[str, str]:
-        pairs = (zip(each.given.names, each.tree.names, strict=True) for each in self.trees)
+        changed = (each for each in self.trees if each.given.names != each.tree.names)
+        pairs = (zip(each.given.names, each.tree.names, strict=True) for each in changed)
         return {old: new for names in pairs for old, new in names if old != new}
 
 
-def plan(settings: Settings, inputs: Inputs) -> list[Simulation]:
+def plan(
+    settings: Settings, inputs: Inputs, calibration: Calibration | None = None
+) -> list[Simulation]:
     """One simulation for each tree. This reads nothing, draws nothing and cannot fail."""
     assert settings.seed is not None
     formats = [FORMATS[name] for name in settings.formats]
-    calibration = Calibration(thread_count(settings.threads))
+    needs_reference = any(form.needs_reference for form in formats)
+    needs_events = any(form.needs_events for form in formats)
+    calibration = calibration or Calibration(thread_count(settings.threads))
     simulations = []
-    for index, (_, tree, clades, reference) in enumerate(inputs.trees):
+    for index, each in enumerate(inputs.trees):
+        tree, root = each.tree, inputs.lengths[index] if inputs.lengths else inputs.root
         rows = tuple(range(len(tree))) if settings.ancestors else tree.tips
-        needed = set(range(len(tree)) if inputs.annotations else ())
-        needed.update(reference for form in formats if form.needs_reference)
+        needed = range(len(tree)) if inputs.annotations else [each.reference] * needs_reference
         simulation = Simulation(
             tree=tree,
-            root=inputs.root,
+            root=root,
             model=inputs.models[0],
             # With one seed, the trees of a file would share their mutations.
             seed=stream_key("tree", settings.seed, index) if index else settings.seed,
             rows=rows,
-            hidden_rows=sorted(needed.difference(rows)),
-            reference=reference,
-            clade_models=dict(zip(clades, inputs.models[1:], strict=True)),
-            rate_variation=inputs.variation,
+            hidden_rows=sorted(set(needed).difference(rows)) if needed else (),
+            reference=each.reference,
+            clade_models=dict(zip(each.clades, inputs.models[1:], strict=True)),
+            rate_variation=inputs.variations[index] if inputs.variations else inputs.variation,
             raw_lengths=settings.raw_lengths,
-            log_events=any(form.needs_events for form in formats),
+            log_events=needs_events,
             structure=inputs.structure,
+            spans=each.spans(root_length(root)) if each.span_trees else (),
             calibration=calibration,
         )
         simulations.append(simulation)
@@ -97,39 +97,57 @@ def read_inputs(settings: Settings, spool_folder: Path | None = None) -> Inputs:
     """The root, which may be large, comes last. It waits in `spool_folder`, if given."""
     if settings.tree is None:
         raise UsageError("no tree was given: pass --tree")
-    if settings.root is None and settings.length is None:
-        raise UsageError("no root was given: pass --root FASTA, or --length N to draw one")
     if settings.annotations and settings.root is None:
         raise UsageError("annotations describe a given root: pass --root FASTA, and not --length")
     if settings.accept_column and not settings.annotations:
         raise UsageError("--accept-column is for a BED file, and none is among the --annotations")
-    given = (
-        [settings.tree]
-        if isinstance(settings.tree, Tree)
-        else read_trees(settings.tree, negative_as_zero=settings.negative_as_zero)
+    loci = read_loci(settings.tree, settings.negative_as_zero)
+    if settings.root is None and settings.length is None and not all(each.spans for each in loci):
+        raise UsageError("no root was given: pass --root FASTA, or --length N to draw one")
+    trees = [checked_tree(locus, settings) for locus in loci]
+    rates = RateVariation(None, settings.gamma_categories, settings.invariant_sites)
+    rates = _with_regional_rates(
+        replace(rates, methylation=settings.methylation), settings.regional_rates
     )
-    trees = [_checked_tree(tree, settings) for tree in given]
-    by_site = settings.gamma_shape, settings.gamma_categories, settings.invariant_sites
-    rates = RateVariation(*by_site, methylation=settings.methylation)
-    rates = _with_regional_rates(rates, settings.regional_rates)
+    shapes = _for_each_tree(settings.gamma_shape, "gamma-shape", len(loci))
+    by_shape = {shape: replace(rates, gamma_shape=shape) for shape in dict.fromkeys(shapes)}
     models = [resolve_model(settings.model, settings.model_options)]
     models += [resolve_model(entry.model, entry.model_options) for entry in settings.clade_models]
     structure, library = read_structure(settings.structure) if settings.structure else (None, None)
-    inputs = Inputs(trees, models, rates, settings.length or 0, None, (), structure, library)
-    longest = settings.length or 0
+    inputs = Inputs(trees, models, by_shape[shapes[0]], 0, None, (), structure, library)
+    if len(by_shape) > 1:
+        inputs = inputs._replace(variations=[by_shape[shape] for shape in shapes])
     if structure:
         _check_formats(settings.formats, structure)
     if settings.root:
-        contigs, checksum = read_root(settings.root, spool_folder)
+        contigs, checksum = (
+            root_in_memory(settings.root)
+            if isinstance(settings.root, Mapping)
+            else read_root(settings.root, spool_folder)
+        )
         lengths = {contig.name: len(contig.letters) for contig in contigs}
+        for locus in (each for each in loci if each.spans):
+            length_of_spans(locus, sum(lengths.values()))
         annotations = [read_features(path, lengths) for path in settings.annotations]
         inputs = with_root(inputs, contigs, annotations, settings)._replace(root_checksum=checksum)
         longest = max(lengths.values())
+    else:
+        pairs = zip(loci, _for_each_tree(settings.length, "length", len(loci)), strict=True)
+        drawn = [length_of_spans(each, length) if each.spans else length for each, length in pairs]
+        if (longest := max(drawn)) > LONGEST_ROOT:
+            raise InputError(f"the spans add up to more than the limit of {LONGEST_ROOT:,} bases")
+        inputs = inputs._replace(root=drawn[0], lengths=drawn if min(drawn) < longest else ())
     _check_genes(settings, inputs.genes)
     if structure and settings.structure:
         check_fit(settings.structure, structure, longest)
-    _note_assumptions(inputs)
+    _note_assumptions(inputs, isinstance(settings.tree, tuple))
     return inputs
+
+
+def _for_each_tree(value: Any, key: str, trees: int) -> Sequence[Any]:
+    if isinstance(value, tuple) and len(value) != trees:
+        raise UsageError(f"{key}: has {len(value):,} values for {trees:,} tree(s)")
+    return value if isinstance(value, tuple) else [value] * trees
 
 
 def with_root(
@@ -176,32 +194,11 @@ def _check_formats(formats: Sequence[str], structure: Structure) -> None:
             )
 
 
-def _checked_tree(given: Tree, settings: Settings) -> InputTree:
-    scaled = settings.scale is not None
-    tree = replace(given.scaled(settings.factor), names=tuple(safe_names(given.names)))
-    check_lengths(tree, settings.raw_lengths, settings.allow_long_branches, scaled)
-
-    def node_named(name: str, setting: str) -> int:
-        """By its name in the tree as given, or as written."""
-        for names in (given.names, tree.names):
-            if name in names:
-                return names.index(name)
-        raise InputError(f"{setting}: {unknown('node', name, given.names)}")
-
-    clades: list[int] = []
-    for entry in settings.clade_models:
-        node = tree.common_ancestor([node_named(name, "clade-models") for name in entry.clade])
-        if node in clades:
-            raise InputError(f"clade-models: two entries name the clade {tree.names[node]!r}")
-        clades.append(node)
-    reference = node_named(settings.reference, "reference") if settings.reference else 0
-    return InputTree(given, tree, clades, reference)
-
-
-def _note_assumptions(inputs: Inputs) -> None:
-    if len(inputs.trees) > 1:
+def _note_assumptions(inputs: Inputs, is_list: bool) -> None:
+    if len(inputs.trees) > 1 and not is_list:
         _log.warning("The tree file holds %d trees; each is simulated.", len(inputs.trees))
-    if tree := next((each.tree for each in inputs.trees if len(each.tree.children[0]) > 2), None):
+    shown = (each.tree for each in inputs.trees if not each.span_trees)
+    if tree := next((tree for tree in shown if tree.parents.count(0) > 2), None):
         _log.warning(
             "The tree may be unrooted. The root was put at its outermost node, %s, above %s.",
             tree.names[0],

@@ -3,12 +3,16 @@
 import hashlib
 import json
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from tree_sim.errors import InputError
 from tree_sim.models.interface import MutationModel
 from tree_sim.models.registry import load_model, model_names
+
+_MOST_KEPT = 8
+_recent: dict[object, MutationModel] = {}
 
 
 def is_model_file(text: str, path: Path) -> bool:
@@ -21,15 +25,31 @@ def is_model_file(text: str, path: Path) -> bool:
 def resolve_model(
     model: str | Path | MutationModel, options: Mapping[str, object]
 ) -> MutationModel:
-    if isinstance(model, str):
-        return load_model(model, **options)
-    if options:
-        raise InputError(f"only a model given by name takes options, such as {next(iter(options))}")
+    """One that never changes is kept, with its calibration, for a loop that asks for it again."""
     if isinstance(model, MutationModel):
+        if options:
+            raise InputError(f"a model object takes no options, such as {next(iter(options))}")
         return model
+    key: object = model, repr(options)
+    if isinstance(model, Path):
+        with suppress(OSError):  # the reader will say why
+            facts = model.stat()
+            key = key, facts.st_ino, facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns
+    if (found := _recent.get(key)) is None:
+        found = load_model(model, **options) if isinstance(model, str) else _read(model, options)
+        if found.never_changes:
+            if len(_recent) >= _MOST_KEPT:
+                _recent.clear()
+            _recent[key] = found
+    return found
+
+
+def _read(path: Path, options: Mapping[str, object]) -> MutationModel:
     from evolstm_plugin.model_file import load_model_file
 
-    return load_model_file(model)
+    if others := [name for name in options if name != "indels"]:
+        raise InputError(f"{path}: a model file has no option {others[0]!r}, only indels")
+    return load_model_file(path, options.get("indels", True))
 
 
 def model_facts(model: MutationModel) -> dict[str, Any]:

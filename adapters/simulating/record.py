@@ -4,7 +4,7 @@ import json
 import logging
 import platform
 import secrets
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence, Sized
 from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
@@ -18,13 +18,14 @@ from tree_sim.models.registry import is_shipped
 from tree_sim.streams import stream_key
 
 from ..readers.config import Section, read_config
-from ..writers.newick import newick_text
 from .inputs import Inputs
 from .models import model_facts, plain_value
 from .settings import CladeModel, Settings, UsageError
 from .values import as_items
 
 FORMAT_VERSION = 1
+#: Beside the record, for a root that was given in memory.
+ROOT_FILE = "root.fa"
 
 _log = logging.getLogger("evolstm")
 
@@ -57,7 +58,9 @@ def read_request(config: Path | None, overrides: Mapping[str, object]) -> Reques
             seed.lines = content.lines
             settings, expected = settings.updated(seed, config), dict(content["inputs"])
             made_by = content["versions"].get("evolstm")
-            if overrides.get("tree") and settings.scale == 1:  # it vouches for its own tree only
+            if (
+                overrides.get("tree") is not None and settings.scale == 1
+            ):  # it vouches for its own tree only
                 settings = replace(settings, scale=None)
         else:
             settings = settings.updated(content, config)
@@ -73,14 +76,20 @@ def read_request(config: Path | None, overrides: Mapping[str, object]) -> Reques
         ("library", ("structure",)),
         ("regional-rates", ("regional_rates",)),
     ):
-        if any(overrides.get(key) for key in keys):
+        if any(_is_given(overrides.get(key)) for key in keys):
             expected.pop(name, None)
     given_seed = secrets.randbelow(2**31) if settings.seed is None else settings.seed
     return Request(replace(settings, seed=given_seed), given_seed, config, expected, made_by)
 
 
+def _is_given(value: object) -> bool:
+    return value is not None and not (isinstance(value, Sized) and len(value) == 0)
+
+
 def check_inputs(request: Request, inputs: Inputs) -> None:
     """A user's changed input stops a repeat. A shipped model may have changed with the version."""
+    if not (request.expected or request.made_by):
+        return
     settings, retrained = request.settings, set[str]()
     made_by, now = request.made_by, version("evolstm")
     entries: dict[str, Any] = {"model": [settings], "clade-models": settings.clade_models}
@@ -116,16 +125,25 @@ def check_inputs(request: Request, inputs: Inputs) -> None:
 def describe_run(
     request: Request,
     inputs: Inputs,
+    written_trees: Sequence[str],
     totals: Mapping[str, int],
     structural: Mapping[str, int],
     dropped: Mapping[str, int],
 ) -> dict[str, object]:
     """The record, which holds the trees themselves and nothing of the time, place or threads."""
+    texts = (
+        text if each.given is each.tree and not each.span_trees else each.text(as_given=True)
+        for each, text in zip(inputs.trees, written_trees, strict=True)
+    )
+    opening = "// " * any(each.span_trees for each in inputs.trees)  # as ms parts its replicates
+    tree_text = "".join(opening + text for text in texts).replace("\n", " ").rstrip()
     settings = request.settings.recorded() | {
-        "tree": " ".join(newick_text(each.given) for each in inputs.trees),
+        "tree": tree_text,
         "clade-models": [_dashed(entry._asdict()) for entry in request.settings.clade_models],
         "scale": request.settings.factor,
     }
+    if isinstance(request.settings.root, Mapping):
+        settings["root"] = ROOT_FILE
     if structure := request.settings.structure:
         settings["structure"] = {kind: _dashed(own) for kind, own in structure.items()}
     seed = settings.pop("seed")

@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from tree_sim.errors import InputError, unknown
-from tree_sim.tree import Tree
 
 from ..writers.formats import FORMATS
 from .limits import LONGEST_ROOT, MOST_REPLICATES, MOST_THREADS
@@ -24,9 +23,11 @@ from .values import (
     as_options,
     as_path,
     as_paths,
+    as_root,
     as_switch,
     as_text,
-    as_tree,
+    as_trees,
+    one_or_each,
     parse_values,
     whole_number,
 )
@@ -123,9 +124,11 @@ def _switch(text: str, default: bool = False, **more: Any) -> Any:
 class Settings:
     """`evolver` and `benchmark` take each of these too, unless they name it as left out."""
 
-    tree: Path | str | Tree | None = _setting(as_tree, "FILE", "Newick or NEXUS, or Newick text.")
-    root: Path | None = _setting(as_path, "FASTA", "The root's DNA.")
-    length: int | None = _setting(whole_number(1, LONGEST_ROOT), "N", "Or draw a root of N bases.")
+    tree: object = _setting(as_trees, "FILE", "Newick, NEXUS or ms's trees, or Newick text.")
+    root: Path | Mapping[str, str] | None = _setting(as_root, "FASTA", "The root's DNA.")
+    length: int | tuple[int, ...] | None = _setting(
+        one_or_each(whole_number(1, LONGEST_ROOT)), "N", "Or draw a root of N bases."
+    )
     model: Model = _setting(
         as_model, "NAME|FILE", "See `evolstm models`. Default: evolstm.", "evolstm"
     )
@@ -150,8 +153,8 @@ class Settings:
     allow_long_branches: bool = _switch("Accept lengths that look like times or mutation counts.")
     # The record holds the tree as it was read, so it has no use for this.
     negative_as_zero: bool = _switch("Take negative branch lengths as 0.", recorded=False)
-    gamma_shape: float | None = _setting(
-        as_amount, "ALPHA", "Vary substitution rates among sites, by a discrete gamma."
+    gamma_shape: float | tuple[float, ...] | None = _setting(
+        one_or_each(as_amount), "ALPHA", "Vary substitution rates among sites, by a discrete gamma."
     )
     gamma_categories: int = _setting(whole_number(1, 32), "N", "Default: 4.", 4)
     invariant_sites: float = _setting(

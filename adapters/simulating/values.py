@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from decimal import Decimal
@@ -9,7 +10,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from tree_sim.errors import InputError, unknown
-from tree_sim.tree import Tree
 
 if TYPE_CHECKING:
     from tree_sim.models.interface import MutationModel
@@ -17,6 +17,9 @@ if TYPE_CHECKING:
 Model: TypeAlias = "str | Path | MutationModel"
 #: Checks a value, given the folder that relative paths start from.
 Parser = Callable[[Any, Path], Any]
+
+_UNNAMED = "<unknown id>"  # as Biopython has it
+_SHORT_DNA, _LONG_DNA = re.compile(r"[ACGTN]+"), re.compile(r"[A-Za-z*\s-]+")
 
 
 def as_text(value: Any, _: Path | None = None) -> str:
@@ -29,12 +32,70 @@ def as_path(value: Any, folder: Path) -> Path:
     return folder / os.path.expanduser(as_text(value))  # noqa: PTH111 (Path's raises on ~typo)
 
 
-def as_tree(value: Any, folder: Path) -> Path | str | Tree:
+def as_trees(value: Any, folder: Path) -> object:
+    """A path, Newick text or a tree object; or a tuple of those."""
+    from ..readers.loci import is_tree_object
     from ..readers.trees import is_newick_text
 
-    if isinstance(value, Tree):
-        return value
-    return as_text(value) if is_newick_text(value) else as_path(value, folder)
+    def one(item: Any) -> object:
+        if isinstance(item, str | os.PathLike):
+            return as_text(item) if is_newick_text(item) else as_path(item, folder)  # type: ignore[arg-type]
+        if not is_tree_object(item):
+            raise InputError(
+                f"must be a file, Newick text, or a tree of Bio.Phylo or tskit; not {item!r:.60}"
+            )
+        return item
+
+    if not _is_list(value) or is_tree_object(value):
+        return one(value)
+    if not (trees := tuple(map(one, value))):
+        raise InputError("the list is empty")
+    return trees
+
+
+def as_root(value: Any, folder: Path) -> Path | dict[str, str]:
+    """A file, or sequences by name: from DNA as text, a mapping, or Biopython's records."""
+    if isinstance(value, os.PathLike) or (isinstance(value, str) and not _is_dna(value, folder)):
+        return as_path(value, folder)
+    if isinstance(value, Mapping):
+        pairs = list(value.items())
+    elif isinstance(value, str) or hasattr(value, "reverse_complement") or not _is_list(value):
+        pairs = [(getattr(value, "id", _UNNAMED), value)]
+    else:
+        pairs = [(getattr(item, "id", _UNNAMED), item) for item in value]
+    named: dict[str, str] = {}
+    for number, (key, item) in enumerate(pairs, 1):
+        name, letters = f"chr{number}" if key == _UNNAMED else str(key), getattr(item, "seq", item)
+        if not (isinstance(letters, str) or getattr(letters, "defined", False)):
+            raise InputError(f"must be a FASTA file, DNA as text, or records; not {item!r:.60}")
+        if name.split() != [name] or name in named:
+            raise InputError(f"each sequence needs a name of its own, in one word; not {name!r}")
+        named[name] = str(letters)
+    if not named:
+        raise InputError("holds no sequence")
+    return named
+
+
+def _is_dna(text: str, folder: Path) -> bool:
+    """A short word in lower case, such as `data`, is rather a mistyped file."""
+    is_like = _SHORT_DNA.fullmatch(text) or (len(text) >= 30 and _LONG_DNA.fullmatch(text))
+    return bool(is_like) and not os.path.exists(folder / text)  # noqa: PTH110 (Path's raises on long text)
+
+
+def _is_list(value: Any) -> bool:
+    return isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping)
+
+
+def one_or_each(parse: Parser) -> Parser:
+    """One value for all trees, or a list with one for each."""
+
+    def parse_all(value: Any, folder: Path) -> Any:
+        if not _is_list(value) or getattr(value, "ndim", 1) == 0:
+            return parse(value, folder)
+        values = tuple(parse(item, folder) for item in value)
+        return values[0] if len(values) == 1 else values
+
+    return parse_all
 
 
 def as_model(value: Any, folder: Path) -> Model:
@@ -49,10 +110,9 @@ def as_model(value: Any, folder: Path) -> Model:
 
 
 def as_switch(value: Any, _: Path) -> bool:
-    word = str(value).strip().lower()
-    if word not in ("true", "yes", "on", "false", "no", "off"):
-        raise InputError(f"must be true or false, not {value!r}")
-    return word in ("true", "yes", "on")
+    from tree_sim.models.options import switch
+
+    return switch(value, "")
 
 
 def whole_number(least: int, most: int) -> Parser:

@@ -21,6 +21,7 @@ PIECE_BYTES = 2**22
 Content = bytes | memoryview
 Piece = bytes | Callable[[], Content]
 
+_BUFFER = 2**13
 _BGZF_BLOCK = 0xFF00
 _BGZF_HEADER = bytes.fromhex("1f8b08040000000000ff060042430200")
 _BGZF_END = _BGZF_HEADER + bytes.fromhex("1b0003000000000000000000")
@@ -35,13 +36,18 @@ class Destination:
     bgzip: bool = False
     pool: Executor | None = None
     workers: int = 1
-    checksums: dict[Path, str] = field(default_factory=dict)
+    checksums: dict[str, str] = field(default_factory=dict)
 
-    def write(self, name: str, pieces: Iterable[Piece]) -> Path:
-        """Write one file, as NAME.gz if bgzip was asked for."""
-        path, crc = self.folder / (f"{name}.gz" if self.bgzip else name), 0
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open("xb") as file:
+    def write(self, name: str, pieces: Iterable[Piece]) -> str:
+        """Write one file, as NAME.gz if bgzip was asked for. Returns its path."""
+        # Pathlib would take longer than a small file does.
+        path, crc = f"{self.folder}/{name}{'.gz' * self.bgzip}", 0
+        try:
+            file = open(path, "xb", _BUFFER)  # noqa: PTH123, SIM115
+        except FileNotFoundError:
+            Path(path).parent.mkdir(parents=True, exist_ok=True)
+            file = Path(path).open("xb")  # noqa: SIM115
+        with file:
             for content in chain(self._rendered(iter(pieces)), [_BGZF_END] * self.bgzip):
                 crc = zlib_ng.crc32(content, crc)
                 if len(content) > PIECE_BYTES // 8 and hasattr(os, "posix_fallocate"):
@@ -54,8 +60,9 @@ class Destination:
 
     def _rendered(self, pieces: Iterator[Piece]) -> Iterator[Content]:
         first = list(islice(pieces, 3))
-        pool = self.pool if len(first) == 3 else None
-        rendered = run_ahead(self._render, chain(first, pieces), pool, self.workers)
+        if len(first) < 3:
+            return map(self._render, first)
+        rendered = run_ahead(self._render, chain(first, pieces), self.pool, self.workers)
         return (content for _, content in rendered)
 
     def _render(self, piece: Piece) -> Content:

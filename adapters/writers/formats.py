@@ -1,8 +1,9 @@
 """The values of `--format`. Writers are named and not imported, so that `--help` stays quick."""
 
 from collections.abc import Sequence
+from functools import cache
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
     from ..results import Result
@@ -38,6 +39,11 @@ FORMATS = {
 }
 
 
+@cache
+def _writer(name: str) -> Any:
+    return resolve_name(f"{__package__}.{name}")
+
+
 def write_formats(result: "Result", destination: "Destination", names: Sequence[str]) -> None:
     writers = [FORMATS[name].writer for name in names if FORMATS[name].writer]
     if any(FORMATS[name].needs_reference for name in names):
@@ -46,4 +52,4 @@ def write_formats(result: "Result", destination: "Destination", names: Sequence[
         writers.append("structure:write_structure")
         writers += ["landmarks:write_landmarks"] * any("maf" in name for name in names)
     for writer in writers:
-        resolve_name(f"{__package__}.{writer}")(result, destination)
+        _writer(writer)(result, destination)

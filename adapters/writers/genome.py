@@ -77,7 +77,7 @@ def write_reference(result: Result, destination: Destination) -> None:
     import pysam
 
     pieces = genome_pieces(result, result.reference, reference_names(result))
-    path = destination.write("reference.fa", pieces)
+    path = Path(destination.write("reference.fa", pieces))
     if result.genome(result.reference).lengths.any():
         with htslib_writing(path) as name:
             pysam.faidx(name)

@@ -1,10 +1,12 @@
 """Keep users' names as plain text in paths, sequence formats and spreadsheets."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 from itertools import count
 
 _LONGEST_FILE_NAME = 200  # bytes; most file systems allow 255, and suffixes are added
+_UNSAFE = {False: re.compile(r"^-|[^\w-]"), True: re.compile(r"^[.-]|[^\w.-]")}
+_PLAIN = re.compile(r"\w+")
 
 
 def safe_names(
@@ -12,15 +14,17 @@ def safe_names(
     *,
     keep_dots: bool = False,
     for_paths: bool = False,
-    reserved: Iterable[str] = (),
+    reserved: Collection[str] = (),
 ) -> list[str]:
     """Distinct names of letters, digits, _ and -. A name that is already safe is kept.
 
     MAF readers end a genome's name at the first dot, so dots go unless `keep_dots`.
     Names `for_paths` are also short, and distinct in any letter case.
     """
-    unsafe = re.compile(r"^[.-]|[^\w.-]" if keep_dots else r"^-|[^\w-]")
-    fold = str.casefold if for_paths else str
+    unsafe, fold = _UNSAFE[keep_dots], str.casefold if for_paths else str
+    are_distinct = not (for_paths or reserved) and len(set(names)) == len(names)
+    if are_distinct and all(names) and _PLAIN.fullmatch("".join(names)):
+        return list(names)
     cleaned = [unsafe.sub("_", name) or "_" for name in names]
     if for_paths:
         cleaned = [name.encode()[:_LONGEST_FILE_NAME].decode(errors="ignore") for name in cleaned]

@@ -10,20 +10,21 @@ _PLAIN_NAME = re.compile(r"[\w.-]+")
 
 def newick_text(tree: Tree, labels: Sequence[str] = ()) -> str:
     """`labels`, which need not differ, replace the names."""
-    parts, names = [], labels or tree.names
-    for node, below in enumerate(tree.children):
-        if below:
+    names, parents, parts = labels or tree.names, tree.parents, []
+    if not (all(names) and _PLAIN_NAME.fullmatch("".join(names))):
+        names = [name if _PLAIN_NAME.fullmatch(name) else _quoted(name) for name in names]
+    texts = [f"{name}:{length!r}" for name, length in zip(names, tree.lengths, strict=True)]
+    texts[0] = names[0]
+    for node, next_parent in enumerate((*parents[1:], -1)):
+        if next_parent == node:
             parts.append("(")
             continue
-        parts.append(_label(tree, node, names[node]))
-        while node and tree.children[tree.parents[node]][-1] == node:
-            node = tree.parents[node]
-            parts.append(f"){_label(tree, node, names[node])}")
-        parts.append("," if node else ";")
-    return "".join(parts)
+        parts.append(texts[node])
+        while (node := parents[node]) != next_parent:
+            parts += ")", texts[node]
+        parts.append(",")
+    return "".join(parts[:-1]) + ";"
 
 
-def _label(tree: Tree, node: int, name: str) -> str:
-    if not _PLAIN_NAME.fullmatch(name):
-        name = "'" + name.replace("'", "''") + "'"
-    return f"{name}:{tree.lengths[node]!r}" if node else name
+def _quoted(name: str) -> str:
+    return "'" + name.replace("'", "''") + "'"

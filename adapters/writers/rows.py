@@ -17,6 +17,8 @@ from .names import safe_names
 #: Gives one buffer for each of the rows [first, stop) of a contig's n-th segment.
 Render = Callable[[int, int, int], Iterable[Any]]
 
+_LONG_ROW = 2**11
+
 
 def write_fasta(result: Result, destination: Destination) -> None:
     for contig, stem in _file_stems(result):
@@ -72,7 +74,9 @@ def row_pieces(
             columns.insert(0, [head.encode() for head in heads[first:stop]])
         if high == len(row_bytes):
             columns.append([tail.encode()] * (stop - first))
-        parts = chain.from_iterable(zip(*columns, strict=True))
+        parts = list(chain.from_iterable(zip(*columns, strict=True)))
+        if (stop - first) * sum(row_bytes[low:high]) < _LONG_ROW * len(parts):
+            return b"".join(parts)
         # Unlike bytes.join, this copies without holding the GIL.
         return np.concatenate([np.frombuffer(part, np.uint8) for part in parts]).data
 
@@ -93,7 +97,8 @@ def _gapped(contig: AlignedContig, heads: Sequence[str]) -> Iterator[Piece]:
     return row_pieces(widths, lambda n, *rows: contig.segments[n].gapped(*rows), heads)
 
 
-def _file_stems(result: Result) -> Iterator[tuple[AlignedContig, str]]:
+def _file_stems(result: Result) -> list[tuple[AlignedContig, str]]:
+    if len(result.contigs) == 1:
+        return [(result.contigs[0], "true")]
     names = safe_names([contig.name for contig in result.contigs], keep_dots=True, for_paths=True)
-    for contig, name in zip(result.contigs, names, strict=True):
-        yield contig, f"true.{name}" if len(names) > 1 else "true"
+    return [(contig, f"true.{name}") for contig, name in zip(result.contigs, names, strict=True)]

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
@@ -67,7 +68,7 @@ def write_vcf(result: Result, destination: Destination) -> None:
         _note_what_is_unsaid(pair)
 
     for pair in comparisons(result):
-        path = destination.write(f"vcf/{pair.stem}.vcf", pieces(pair))
+        path = Path(destination.write(f"vcf/{pair.stem}.vcf", pieces(pair)))
         if destination.bgzip:
             from pysam import tabix_index
 

@@ -26,7 +26,7 @@ from tree_sim.streams import Stream
 
 from ..alphabet import DELETED, FATES, INSERTED, SUBSTITUTED
 from ..long_insertions import InsertionModel
-from ..passes import commit_pass
+from ..passes import commit_pass, room_for_changes
 from .byte_lanes import BYTE_LANES
 from .candidates import list_candidates, pick_candidates
 from .clusters import close_clusters, open_clusters
@@ -44,7 +44,8 @@ _SPARE = 4 * BYTE_LANES
 
 @kernel
 def evolve(edges: Edges, tables: Tables, insertions: InsertionModel, with_indels: bool) -> None:
-    room, sites, symbols = _room_for(0)
+    (room, sites, symbols), proposal = _room_for(0), room_for_changes(0)
+    all_chances = np.empty(0, np.float32)
     while True:
         lineage, passes = next_edge(edges, _PASSES_AT_ONCE)
         if not passes:
@@ -55,9 +56,13 @@ def evolve(edges: Edges, tables: Tables, insertions: InsertionModel, with_indels
             if len(bases) > len(sites):
                 room, sites, symbols = _room_for(len(bases) + len(bases) // 8)
             count = _draw_changes(tables, around, bases, stream, room, sites, symbols)
-            chances = np.empty(count * thins(lineage, passes), np.float32)
+            if count > len(all_chances):
+                proposal, all_chances = room_for_changes(2 * count), np.empty(2 * count, np.float32)
+            chances = all_chances[: count * thins(lineage, passes)]
             weigh_alone(tables, around, bases, sites, symbols, chances)
-            commit_pass(lineage, sites[:count], symbols, chances, insertions, passes, with_indels)
+            commit_pass(
+                lineage, proposal, sites[:count], symbols, chances, insertions, passes, with_indels
+            )
             passes -= 1
 
 

@@ -40,14 +40,18 @@ def draw_starts(pass_: Pass, count: int) -> int:
     for index in range(min(_FETCHED_AHEAD, sifted)):
         outputs.fetch_rows(tables, window_at(packed, sites[index]))
     for index in range(sifted):
-        outputs.fetch_rows(tables, window_at(packed, sites[min(index + _FETCHED_AHEAD, sifted - 1)]))
+        outputs.fetch_rows(
+            tables, window_at(packed, sites[min(index + _FETCHED_AHEAD, sifted - 1)])
+        )
         window = window_at(packed, sites[index])
         repeats[index] = repeat_class(reading.bases, sites[index], window)
         odds[index] = outputs.context_logit(tables, window)
     for index in range(0, sifted, LANES):
         store(odds, index, exp(load(odds, index)))
     for index in range(sifted):
-        odds[index] = outputs.chance_alone(tables, reading, sites[index], repeats[index], odds[index])
+        odds[index] = outputs.chance_alone(
+            tables, reading, sites[index], repeats[index], odds[index]
+        )
     kept = _keep_drawn(sifted, sites, draws, odds, repeats)
     for index in range(kept):
         prefetch(reading.ids, sites[index])  # for its methylation
@@ -64,7 +68,9 @@ def draw_starts(pass_: Pass, count: int) -> int:
 
 
 @inlined
-def _keep_drawn(count: int, sites: Pointer, draws: Pointer, chances: Pointer, along: Pointer) -> int:
+def _keep_drawn(
+    count: int, sites: Pointer, draws: Pointer, chances: Pointer, along: Pointer
+) -> int:
     kept = 0
     for index in range(count):
         is_kept = draws[index] < chances[index]

@@ -141,7 +141,8 @@ def test_each_segments_log_replays_to_its_alignment(tree, root, seed, segment_le
 @given(st.lists(st.tuples(st.integers(0, 200), st.integers(1, 100)), max_size=8))
 def test_runs_are_maximal_and_give_the_ids_back(pieces):
     ids = np.array([i for first, size in pieces for i in range(first, first + size)], np.int32)
-    runs = to_runs(ids)
+    runs = np.empty((len(ids), 2), np.int32)
+    runs = runs[: to_runs(ids, runs)]
     assert len(runs) == np.count_nonzero(np.diff(ids, prepend=-5) != 1)
     again = np.empty_like(ids)
     from_runs(runs, len(runs), again)

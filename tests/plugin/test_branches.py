@@ -8,7 +8,7 @@ from scipy import stats
 from simulating import SPELLINGS, event_lengths, letters, one_branch, real_dna, uniform_dna
 
 from evolstm_plugin.alphabet import GAP, LONG_INSERTION
-from evolstm_plugin.passes import commit_pass
+from evolstm_plugin.passes import commit_pass, room_for_changes
 from tree_sim.bases import decode
 from tree_sim.constraints import NO_CONSTRAINTS
 from tree_sim.engine.lineage import NO_COURSE, PADDING, current_bases
@@ -81,7 +81,14 @@ def after_pass(text, changes, share=1.0, seed=0, chances=(), with_indels=True):
     sites, symbols = np.array(list(changes), np.int32), np.array(list(changes.values()), np.uint8)
     insertions = model_named("evolstm").insertions
     commit_pass(
-        lineage, sites + PADDING, symbols, np.float32(chances), insertions, share, with_indels
+        lineage,
+        room_for_changes(len(sites)),
+        sites + PADDING,
+        symbols,
+        np.float32(chances),
+        insertions,
+        share,
+        with_indels,
     )
     return decode(current_bases(lineage)).tobytes().decode().strip("N")
 

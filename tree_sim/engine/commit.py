@@ -2,9 +2,7 @@
 
 from typing import NamedTuple
 
-import numpy as np
-
-from ..accelerate import copy_items, inlined, kernel, lean_kernel, zeroed
+from ..accelerate import copy_items, inlined, kernel, lean_kernel
 from ..arrays import Bytes, Ints, Ints32, with_room
 from ..bases import BASE_BITS, LETTER_OF_STORED, LEVEL_BITS, MASKED, UNKNOWN
 from ..errors import InputError
@@ -18,9 +16,10 @@ from .lineage import (
     draw_rates,
     inherit_roles,
     judge_by_genes,
+    make_room,
     thins,
 )
-from .thinning import KEPT, REFUSED, SUMS, Tracks, accept_between, judge
+from .thinning import KEPT, REFUSED, Tracks, accept_between, judge
 
 #: What insertions may make of one segment: in any node, and over the whole tree.
 MOST_BASES, MOST_IDS = 2**25, 2**28
@@ -33,7 +32,7 @@ class _Core(NamedTuple):
     inherited: int  # the bits that new bases take from their neighbours
 
 
-@kernel
+@lean_kernel
 def commit(lineage: Lineage, events: Ints32, new_bases: Bytes) -> None:
     """Apply one step's events, which are sorted by position and do not overlap.
 
@@ -41,10 +40,10 @@ def commit(lineage: Lineage, events: Ints32, new_bases: Bytes) -> None:
     `new_bases` holds the bases of the substitutions and insertions, in the events' order.
     On return, an event's length is what was applied: 0 if it was rejected.
     """
-    commit_mutations(lineage, events, new_bases, np.empty(0, np.int32), 1.0)
+    commit_mutations(lineage, events, new_bases, lineage.ids[:0], 1.0)
 
 
-@kernel
+@lean_kernel
 def commit_mutations(
     lineage: Lineage, events: Ints32, new_bases: Bytes, mutations: Ints32, share: float
 ) -> None:
@@ -52,14 +51,17 @@ def commit_mutations(
 
     `mutations` has, for each event, the first event of its mutation; empty if each is its own.
     """
-    first_bases = np.empty(len(events), np.int32)  # where each event's new bases start
+    if len(events) > len(lineage.work.verdicts):
+        make_room(lineage, len(events))
+    first_bases, verdicts, sums = lineage.work.first_bases, lineage.work.verdicts, lineage.work.sums
     core = _Core(lineage.core_start, lineage.core_stop, lineage.starts_contig, MASKED | LEVEL_BITS)
     counts = lineage.counts[lineage.node]
     _spare_unknown_bases(lineage.bases, events, new_bases, first_bases)
     if thins(lineage, share) or lineage.judging:
         levels = lineage.level_rates[: len(lineage.level_rates) * lineage.thins_by_level]
         tracks = Tracks(lineage.bases, lineage.ids, lineage.accept, lineage.rate, levels)
-        sums, verdicts = np.empty((len(events), SUMS)), zeroed(np.empty(len(events), np.uint8))
+        for event in range(len(events)):
+            verdicts[event] = KEPT
         if thins(lineage, share):
             judge(tracks, lineage.classes, events, mutations, share, lineage.stream, sums, verdicts)
         if lineage.judging:
@@ -72,14 +74,16 @@ def commit_mutations(
 def impose(lineage: Lineage, events: Ints32, new_bases: Bytes, first_bases: Ints32) -> None:
     """Apply indels of the core that nothing may refuse. Their stored bases keep their own flags."""
     core = _Core(lineage.core_start, lineage.core_stop, True, 0)
+    if len(events) > len(lineage.work.verdicts):
+        make_room(lineage, len(events))
     _apply(lineage, core, events, new_bases, first_bases)
 
 
-@kernel
+@lean_kernel
 def _apply(
     lineage: Lineage, core: _Core, events: Ints32, new_bases: Bytes, first_bases: Ints32
 ) -> None:
-    counts, indels = lineage.counts[lineage.node], np.empty(len(events), np.int32)
+    counts, indels = lineage.counts[lineage.node], lineage.work.indels
     if lineage.logging:
         _log(lineage, core, events, new_bases, first_bases)
     count, growth = _substitute(lineage.bases, core, events, new_bases, first_bases, counts, indels)
@@ -206,7 +210,7 @@ def _substitute(
     return indel_count, growth
 
 
-@kernel
+@lean_kernel
 def _apply_indels(
     lineage: Lineage,
     core: _Core,
@@ -218,14 +222,13 @@ def _apply_indels(
     inserted = 0
     for event in indels:
         inserted += events[event, LENGTH] * (events[event, KIND] == INSERTION)
-    longest = max(MOST_BASES, 2 * lineage.root_size)
-    if lineage.size + inserted > longest or lineage.id_count + inserted > max(MOST_IDS, longest):
-        raise InputError("insertions have made the sequence grow out of bounds")
-    lineage.left_ids = with_room(lineage.left_ids, lineage.id_count - lineage.root_size + inserted)
-    bases = lineage.bases = with_room(lineage.bases, lineage.size + inserted)
-    ids = lineage.ids = with_room(lineage.ids, lineage.size + inserted)
-    # A row for the bases before each indel, and one for the rest: their start, stop and shift.
-    kept, masks = np.empty((len(indels) + 1, 3), np.int64), np.empty(len(indels), np.uint8)
+    if lineage.size + inserted > len(
+        lineage.ids
+    ) or lineage.id_count + inserted > lineage.root_size + len(lineage.left_ids):
+        _grow(lineage, inserted)
+    # `kept` has the bases before each indel, and then the rest: their start, stop and shift.
+    bases, ids, masks = lineage.bases, lineage.ids, lineage.work.masks
+    kept = lineage.work.spans[: len(indels) + 1]
     left_ids, first_id = lineage.left_ids, lineage.id_count
     read = shift = margin_shift = left_id = 0
     for index, event in enumerate(indels):
@@ -256,11 +259,24 @@ def _apply_indels(
             bases[start + offset] = new_bases[first_bases[event] + offset] | masks[index]
             ids[start + offset], first_id = first_id, first_id + 1
     if len(lineage.methylation):
-        classes = lineage.methylation = with_room(lineage.methylation, lineage.id_count)
+        classes = lineage.methylation
         for new_id in range(lineage.id_count - inserted, lineage.id_count):
             classes[new_id] = classes[left_ids[new_id - lineage.root_size]]
     lineage.size += shift
     lineage.core_start += margin_shift
+
+
+@kernel
+def _grow(lineage: Lineage, inserted: int) -> None:
+    longest, id_count = max(MOST_BASES, 2 * lineage.root_size), lineage.id_count + inserted
+    if lineage.size + inserted > longest or id_count > max(MOST_IDS, longest):
+        raise InputError("insertions have made the sequence grow out of bounds")
+    lineage.bases = with_room(lineage.bases, lineage.size + inserted)
+    lineage.ids = with_room(lineage.ids, lineage.size + inserted)
+    lineage.left_ids = with_room(lineage.left_ids, id_count - lineage.root_size + 64)
+    if len(lineage.methylation):
+        room = lineage.root_size + len(lineage.left_ids)
+        lineage.methylation = with_room(lineage.methylation, room)
 
 
 @lean_kernel

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..accelerate import copy_items, kernel, lean_kernel
+from ..accelerate import copy_items, inlined, kernel, lean_kernel
 from ..arrays import Bytes, Floats, Ints, Ints32, with_room
 from ..bases import LETTER_OF_STORED
 from ..events import DELETION, INSERTION, SUBSTITUTION
@@ -65,11 +65,18 @@ def next_edge(edges: Edges, most: float) -> tuple[Lineage, float]:
     return lineage, amount
 
 
-@kernel
+@lean_kernel
 def go_on(lineage: Lineage) -> bool:
     """Leave the node, and stand at the top of the next one's edge. False after the last."""
     node, visits, parents = lineage.node, lineage.visits, lineage.course.parents
     own = visits[node]
+    if (
+        lineage.row_size + lineage.size * own.is_kept > len(lineage.row_bases)
+        or lineage.fork_size + lineage.size * (own.children > 1) > len(lineage.fork_bases)
+        or lineage.row_run_size + 2 * lineage.size > len(lineage.row_runs)
+        or lineage.fork_run_size + 2 * lineage.size > len(lineage.fork_runs)
+    ):
+        _make_room_to_keep(lineage)
     if own.is_kept:
         _keep_row(lineage)
     if own.children > 1:
@@ -85,33 +92,38 @@ def go_on(lineage: Lineage) -> bool:
 
 
 @kernel
+def _make_room_to_keep(lineage: Lineage) -> None:
+    size = lineage.size
+    is_kept = lineage.visits[lineage.node].is_kept
+    lineage.row_bases = with_room(lineage.row_bases, lineage.row_size + size * is_kept)
+    lineage.fork_bases = with_room(lineage.fork_bases, lineage.fork_size + size)
+    lineage.row_runs = with_room(lineage.row_runs, lineage.row_run_size + 2 * size)
+    lineage.fork_runs = with_room(lineage.fork_runs, lineage.fork_run_size + 2 * size)
+
+
+@inlined
 def _keep_row(lineage: Lineage) -> None:
     own, start, stop = lineage.visits[lineage.node], lineage.core_start, lineage.core_stop
-    runs = to_runs(lineage.ids[start:stop])
-    own.row_base, own.row_run, own.row_runs = lineage.row_size, lineage.row_run_size, len(runs)
-    lineage.row_size += stop - start
-    lineage.row_run_size += runs.size
-    lineage.row_bases = with_room(lineage.row_bases, lineage.row_size)
-    lineage.row_runs = with_room(lineage.row_runs, lineage.row_run_size)
+    own.row_base, own.row_run = lineage.row_size, lineage.row_run_size
+    own.row_runs = to_runs(lineage.ids[start:stop], lineage.row_runs[own.row_run :])
     copy_items(lineage.row_bases, own.row_base, lineage.bases, start, stop - start)
-    copy_items(lineage.row_runs, own.row_run, runs, 0, runs.size)
+    lineage.row_size += stop - start
+    lineage.row_run_size += 2 * own.row_runs
 
 
-@kernel
+@inlined
 def _keep_fork(lineage: Lineage) -> None:
     """On a stack, until the node's last child has begun."""
-    own, runs = lineage.visits[lineage.node], to_runs(lineage.ids[: lineage.size])
-    own.fork_base, own.fork_run, own.fork_runs = lineage.fork_size, lineage.fork_run_size, len(runs)
+    own = lineage.visits[lineage.node]
     own.size, own.core_start, own.core_stop = lineage.size, lineage.core_start, lineage.core_stop
-    lineage.fork_size += lineage.size
-    lineage.fork_run_size += runs.size
-    lineage.fork_bases = with_room(lineage.fork_bases, lineage.fork_size)
-    lineage.fork_runs = with_room(lineage.fork_runs, lineage.fork_run_size)
-    copy_items(lineage.fork_bases, own.fork_base, lineage.bases, 0, lineage.size)
-    copy_items(lineage.fork_runs, own.fork_run, runs, 0, runs.size)
+    own.fork_base, own.fork_run = lineage.fork_size, lineage.fork_run_size
+    own.fork_runs = to_runs(lineage.ids[: own.size], lineage.fork_runs[own.fork_run :])
+    copy_items(lineage.fork_bases, own.fork_base, lineage.bases, 0, own.size)
+    lineage.fork_size += own.size
+    lineage.fork_run_size += 2 * own.fork_runs
 
 
-@kernel
+@inlined
 def _return_to(lineage: Lineage, fork: int) -> None:
     """Its bases have been there before, so there is room for them."""
     own = lineage.visits[fork]

@@ -1,21 +1,21 @@
 """The state of one segment on its way down the tree, held where kernels can change it."""
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numba import from_dtype, typeof
-from numba.core import cgutils, types
+from numba.core import types
 from numba.experimental import structref
-from numba.extending import intrinsic
 
-from ..accelerate import OnDemand, brief_kernel, kernel, lean_kernel, zeroed
+from ..accelerate import OnDemand, brief_kernel, inlined, kernel, lean_kernel, zeroed
 from ..arrays import Bytes, Floats, Floats32, Ints, Ints32, Records
 from ..coding.roles import NO_EXONS, Exons
 from ..events import SUBSTITUTION
 from ..rate_variation import RateClasses, RateVariation
 from ..regional import EVEN_RATES
 from ..streams import Stream, choose, restart
+from .struct import Struct, address, finder_of
+from .thinning import SUMS
 
 # The last axis of a lineage's counts: the fields of EventCounts.
 ACCEPTED, ACCEPTED_BASES, REJECTED, REJECTED_BASES = range(4)
@@ -62,16 +62,32 @@ _VISIT = np.dtype(
 )
 
 
+class Workspace(NamedTuple):
+    """What the driver notes of a step's events. It is kept, since most steps are short."""
+
+    first_bases: Ints32  # where each one's new bases start
+    verdicts: Bytes
+    sums: Floats
+    indels: Ints32
+    spans: Ints
+    masks: Bytes
+
+
+@kernel
+def make_room(lineage: "Lineage", events: int) -> None:
+    most = events + events // 2 + 64
+    firsts, indels = np.empty(most, np.int32), np.empty(most, np.int32)
+    verdicts, masks = np.empty(most, np.uint8), np.empty(most, np.uint8)
+    sums, spans = np.empty((most, SUMS)), np.empty((most + 1, 3), np.int64)
+    lineage.work = Workspace(firsts, verdicts, sums, indels, spans, masks)
+
+
 class Place(NamedTuple):
     """Where a lineage's first base lies in the root. A pilot's are spread over a whole contig."""
 
     contig: str
     first: int = 0
     spacing: float = 1
-
-
-class LineageType(types.StructRef):  # type: ignore[misc, name-defined]
-    pass
 
 
 class Lineage(structref.StructRefProxy):  # type: ignore[misc]
@@ -117,6 +133,7 @@ class Lineage(structref.StructRefProxy):  # type: ignore[misc]
     fork_runs: Ints32
     fork_size: int
     fork_run_size: int
+    work: Workspace
     counts: Ints
     neutral_substitutions: int  # counted only if selective
     logging: bool
@@ -131,6 +148,7 @@ class Lineage(structref.StructRefProxy):  # type: ignore[misc]
     slotted: int  # how many ids have those
 
 
+_INTS, _BYTE = np.empty(0, np.int32), np.empty(0, np.uint8)
 _NUMBA_TYPES = {
     Bytes: types.uint8[::1],
     Ints32: types.int32[::1],
@@ -138,6 +156,9 @@ _NUMBA_TYPES = {
     Floats: types.float64[:, ::1],
     RateClasses: typeof(RateVariation().classes),
     Exons: typeof(NO_EXONS),
+    Workspace: typeof(
+        Workspace(_INTS, _BYTE, np.empty((0, 0)), _INTS, np.empty((0, 0), np.int64), _BYTE)
+    ),
     Course: typeof(NO_COURSE),
     Records: from_dtype(_VISIT)[::1],
     Stream: types.uint64[::1],
@@ -145,9 +166,8 @@ _NUMBA_TYPES = {
     int: types.int64,
     bool: types.boolean,
 }
-structref.register(LineageType)
-structref.define_boxing(LineageType, Lineage)
-_LINEAGE = LineageType(
+structref.define_boxing(Struct, Lineage)
+_LINEAGE = Struct(
     [(name, _NUMBA_TYPES[kind]) for name, kind in Lineage.__annotations__.items() if kind != Place]
 )
 
@@ -188,35 +208,16 @@ def new_lineage(
         visits[course.parents[node]].children += 1
     for row in range(len(course.rows)):
         visits[course.rows[row]].is_kept = 1
-    lineage.row_bases = np.empty(len(course.rows) * (core_stop - core_start) * 9 // 8, np.uint8)
+    lineage.row_bases = np.empty(len(course.rows) * (size + size // 16), np.uint8)
     return lineage
 
 
-def _address(_: Any, lineage: Any) -> Any:
-    def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        return builder.ptrtoint(builder.extract_value(args[0], 0), cgutils.intp_t)
-
-    return types.intp(lineage), generate
-
-
-def _lineage_at(_: Any, address: Any) -> Any:
-    def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        kind = context.get_value_type(_LINEAGE)
-        lineage = builder.insert_value(kind(None), builder.inttoptr(args[0], kind.elements[0]), 0)
-        context.nrt.incref(builder, _LINEAGE, lineage)
-        return lineage
-
-    return _LINEAGE(types.intp), generate
-
-
-# A list of lineages would be slow to compile and to pass, so kernels get their addresses.
-lineage_at: Callable[[Any], Lineage] = intrinsic(_lineage_at)
-_address_in_kernel: Callable[[Lineage], int] = intrinsic(_address)
+lineage_at = finder_of(_LINEAGE)
 
 
 @brief_kernel
 def address_of(lineage: Lineage) -> int:
-    return _address_in_kernel(lineage)
+    return address(lineage)
 
 
 @lean_kernel
@@ -236,7 +237,7 @@ def random_stream(lineage: Lineage) -> Stream:
     return lineage.stream
 
 
-@brief_kernel
+@inlined
 def thins(lineage: Lineage, share: float) -> bool:
     """Whether the driver will drop any of a step's mutations whole."""
     return lineage.selective or lineage.thins_by_level or share < 1

@@ -1,34 +1,59 @@
 """Base ids as runs of consecutive numbers, (first id, length): one run between two indels."""
 
-import numpy as np
+from collections.abc import Callable
+from typing import Any
 
-from ..accelerate import copy_items, kernel, lean_kernel, pointer, zeroed
+import numpy as np
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.cpython.unsafe.numbers import trailing_zeros
+from numba.extending import intrinsic
+
+from ..accelerate import copy_items, kernel, lean_kernel, pointer, pointer_to, zeroed
 from ..arrays import Ints, Ints32
 from .id_sets import add_run, new_id_set, next_id, next_run
 
 NO_COPIES = np.empty((0, 4), np.int32)
 
 
-@kernel
-def to_runs(ids: Ints32) -> Ints32:
-    # Marking the runs' ends vectorises, and then eight marks can be skipped at a time.
-    ends_run = zeroed(np.empty(len(ids) + 8 & -8, np.uint8))
-    following = ids[1:]
-    count = np.int32(len(ids) > 0)
-    for site in range(len(following)):
-        ends_run[site] = np.int32(following[site] - ids[site]) != np.int32(1)
-        count = np.int32(count + ends_run[site])
-    ends_run[len(following)] = len(ids) > 0
-    runs = np.empty((count, 2), np.int32)
-    run = start = 0
-    eights = pointer(ends_run, 0, np.uint64)
-    for eight in range(len(ends_run) // 8):
-        if eights[eight]:
-            for site in range(8 * eight, 8 * eight + 8):
-                if ends_run[site]:
-                    runs[run, 0], runs[run, 1] = ids[start], site + 1 - start
-                    run, start = run + 1, site + 1
-    return runs
+_AT_ONCE = 16
+
+
+def _breaks(_: Any, ids: Any, site: Any) -> Any:
+    """Bit n of 16 says whether the id after `site + n` starts another run."""
+
+    def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        kind = ir.VectorType(cgutils.int32_t, _AT_ONCE)
+        own, following = (
+            builder.load(pointer_to(context, builder, ids, args[0], at, kind), align=4)
+            for at in (args[1], builder.add(args[1], cgutils.intp_t(1)))
+        )
+        differ = builder.icmp_unsigned("!=", builder.sub(following, own), kind([1] * _AT_ONCE))
+        return builder.zext(builder.bitcast(differ, ir.IntType(_AT_ONCE)), cgutils.intp_t)
+
+    return types.intp(ids, types.intp), generate
+
+
+breaks: Callable[[Any, int], int] = intrinsic(_breaks)
+
+
+@lean_kernel
+def to_runs(ids: Ints32, runs: Ints32) -> int:
+    """Write them flattened, with room for one an id. Returns how many they are."""
+    own, flat = pointer(ids, 0, np.int32), pointer(runs, 0, np.int32)
+    count = start = 0
+    for first in range(0, len(ids), _AT_ONCE):
+        if first + _AT_ONCE < len(ids):
+            ends = breaks(own, first)
+        else:
+            ends = 1 << len(ids) - 1 - first
+            for site in range(first, len(ids) - 1):
+                ends |= (own[site + 1] - own[site] != 1) << site - first
+        while ends:
+            stop, ends = first + trailing_zeros(ends) + 1, ends & ends - 1
+            flat[2 * count], flat[2 * count + 1] = own[start], stop - start
+            count, start = count + 1, stop
+    return count
 
 
 @lean_kernel
