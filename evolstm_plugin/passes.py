@@ -28,7 +28,7 @@ def room_for_changes(count: int) -> Proposal:
     return Proposal(events, np.empty(INDEL_CAP * count, np.uint8), mutations)
 
 
-@kernel
+@lean_kernel
 def commit_pass(
     lineage: Lineage,
     proposal: Proposal,

@@ -1,5 +1,6 @@
 """The compile decorators, and the machine operations that Numba does not expose."""
 
+import logging
 import sys
 import threading
 import zlib
@@ -34,6 +35,43 @@ if (_BLAS := "scipy.linalg.cython_blas") not in sys.modules:
     with suppress(ImportError):
         import numba.np.arraymath
     del sys.modules[_BLAS]
+
+
+class _Announcer(event.Listener):  # type: ignore[misc]
+    """Says, once, that a kernel of ours was not in the cache."""
+
+    def __init__(self) -> None:
+        self.has_compiled = False
+        self.waiting: list[Callable[[], None]] = []
+
+    def on_start(self, started: Any) -> None:
+        if not self.has_compiled and "get_call_template" in vars(started.data["dispatcher"]):
+            self.has_compiled = True
+            _log.warning("Compiling for this machine. Later runs will not need to.")
+            for callback in self.waiting:
+                callback()
+
+    def on_end(self, _: object) -> None:
+        pass
+
+
+_log, _announcer = logging.getLogger(__name__), _Announcer()
+event.register("numba:compile", _announcer)
+
+
+def has_compiled() -> bool:
+    """Whether this process has missed a kernel in the cache, and so will likely miss others."""
+    return _announcer.has_compiled
+
+
+@contextmanager
+def before_compiling(callback: Callable[[], None]) -> Iterator[None]:
+    """Call it if the first kernel that this process compiles comes within the block."""
+    _announcer.waiting.append(callback)
+    try:
+        yield
+    finally:
+        _announcer.waiting.remove(callback)
 
 
 class _JitEnabled(event.Listener):  # type: ignore[misc]
@@ -123,6 +161,11 @@ def kernel(function: Function) -> Function:
 def brief_kernel(function: Function) -> Function:
     """A kernel that ends sooner than another thread could take over the GIL."""
     return _compile(function, _nrt=True)
+
+
+def accessor(function: Function) -> Function:
+    """A line that is pasted into its caller, so that even a lean kernel may get arrays from it."""
+    return _compile(function, inline="always", _nrt=True)
 
 
 def holding_the_gil(compiled: Function) -> Function:

@@ -1,5 +1,6 @@
 """A progress bar on stderr."""
 
+import logging
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -10,6 +11,8 @@ def progress_bar(
     working: str, finishing: str, quiet: bool = False
 ) -> Iterator[Callable[[float], None]]:
     """Yield a function that takes the share done. Nothing is drawn except on a terminal."""
+    if quiet:
+        logging.getLogger("tree_sim.accelerate").setLevel(logging.ERROR)
     if quiet or not sys.stderr.isatty():
         yield lambda _: None
         return

@@ -24,10 +24,12 @@ from ..running.executors import open_executor, thread_count
 from ..running.outputs import staged_folder, write_record
 from ..running.stopping import stoppable
 from ..writers.destination import Destination
-from ..writers.formats import write_formats
+from ..writers.formats import FORMATS, write_formats
+from ..writers.small_files import SmallFiles
 from .inputs import Inputs, plan, read_inputs
 from .limits import Room
 from .record import ROOT_FILE, Request, check_inputs, describe_run, read_request
+from .rehearsal import rehearsing
 from .settings import Settings, UsageError
 from .structure import library_of
 
@@ -37,6 +39,7 @@ Progress = Callable[[float], None]
 Writer = Callable[[Result, Destination], Counter[str]]
 
 _FAIR_SAMPLE = 1000
+_MANY = 100  # results, which are worth compiling a kernel for their files
 _FEWEST_NOTED, _SHARE_NOTED = 3, 0.05
 
 _log = logging.getLogger("evolstm")
@@ -97,7 +100,10 @@ def staged_run(request: Request) -> Iterator[tuple[Inputs, Path]]:
     if settings.out is None:
         raise UsageError("no output folder was given: pass --out")
     files = [settings.root, *settings.annotations, library_of(settings.structure or {})]
-    with staged_folder(settings.out, settings.overwrite, inputs=files) as stage:
+    with (
+        staged_folder(settings.out, settings.overwrite, inputs=files) as stage,
+        rehearsing(settings),
+    ):
         inputs = read_inputs(settings, stage)
         check_inputs(request, inputs)
         yield inputs, stage
@@ -124,6 +130,7 @@ def write_run(
     room = Room(
         shutil.disk_usage(stage).free, f"the disk of {settings.out}", sized_as, settings.bgzip
     )
+    count = len(trees) * settings.replicates
     totals: Counter[str] = Counter()
     dropped: Counter[str] = Counter()
     placed: Counter[str] = Counter()
@@ -133,13 +140,15 @@ def write_run(
         open_executor(settings.threads) as (pool, workers),
         closing(_results(settings, inputs, room, stage, progress)) as results,
     ):
-        shared = pool if workers > 1 else None, workers, plain.checksums
+        # What is compared with a reference is read back, to be indexed.
+        is_read_back = any(FORMATS[name].needs_reference for name in settings.formats)
+        small = SmallFiles(pool) if count >= _MANY and not is_read_back else None
+        shared = pool if workers > 1 else None, workers, plain.checksums, small
         for index, result in results:
             parts = [f"tree{index + 1:03d}"] * (len(trees) > 1)
             parts += [f"rep{result.replicate:03d}"] * (settings.replicates > 1)
             folder = stage.joinpath(*parts)
             if parts:
-                folder.mkdir(parents=True)
                 Destination(folder, False, *shared).write("tree.nwk", [trees[index].encode()])
             if lost := write(result, Destination(folder, settings.bgzip, *shared)):
                 dropped += lost
@@ -148,6 +157,8 @@ def write_run(
                 placed.update(result.structure.counts(placed=True))
                 unplaced.update(result.structure.counts(placed=False))
             del result  # frees its spool before the next one fills
+        if small:
+            small.finish()
     write_record(
         stage, describe_run(request, inputs, trees, totals, placed, dropped), plain.checksums
     )
@@ -159,7 +170,6 @@ def write_run(
         )
     if not totals.total() + placed.total():
         _log.warning("Nothing changed: every row is the root. Are the branch lengths too short?")
-    count = len(trees) * settings.replicates
     return Summary(settings.out, request.given_seed, count, structural=dict(placed), **totals)
 
 

@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tree_sim.accelerate import has_compiled
 from tree_sim.calibration import Calibration
 from tree_sim.errors import InputError, some
 from tree_sim.methylation import UNMETHYLATED
-from tree_sim.models.interface import MutationModel
+from tree_sim.models.interface import CompiledModel, MutationModel
 from tree_sim.rate_variation import RateVariation
 from tree_sim.root_sample import sample_root
 from tree_sim.roots import Contig, root_length
@@ -140,6 +141,9 @@ def read_inputs(settings: Settings, spool_folder: Path | None = None) -> Inputs:
     _check_genes(settings, inputs.genes)
     if structure and settings.structure:
         check_fit(settings.structure, structure, longest)
+    if has_compiled():  # these take longest, and a rehearsal may be doing the others
+        for model in (model for model in models if isinstance(model, CompiledModel)):
+            model.compile()
     _note_assumptions(inputs, isinstance(settings.tree, tuple))
     return inputs
 

@@ -14,6 +14,7 @@ from zlib_ng import zlib_ng
 from tree_sim.tasks import run_ahead
 
 from ..running.outputs import checksum_text
+from .small_files import LARGEST, SmallFiles
 
 #: About how many bytes a piece should render: few enough to stay in the processor's cache.
 PIECE_BYTES = 2**22
@@ -37,18 +38,29 @@ class Destination:
     pool: Executor | None = None
     workers: int = 1
     checksums: dict[str, str] = field(default_factory=dict)
+    small_files: SmallFiles | None = None  # which may take their time
 
     def write(self, name: str, pieces: Iterable[Piece]) -> str:
         """Write one file, as NAME.gz if bgzip was asked for. Returns its path."""
         # Pathlib would take longer than a small file does.
         path, crc = f"{self.folder}/{name}{'.gz' * self.bgzip}", 0
+        contents = chain(self._rendered(iter(pieces)), [_BGZF_END] * self.bgzip)
+        held, size = list[Content](), 0
+        while self.small_files and size <= LARGEST:
+            if (content := next(contents, None)) is None:
+                whole = b"".join(held)
+                self.small_files.add(path, whole)
+                self.checksums[path] = checksum_text(zlib_ng.crc32(whole))
+                return path
+            held.append(content)
+            size += len(content)
         try:
             file = open(path, "xb", _BUFFER)  # noqa: PTH123, SIM115
         except FileNotFoundError:
             Path(path).parent.mkdir(parents=True, exist_ok=True)
             file = Path(path).open("xb")  # noqa: SIM115
         with file:
-            for content in chain(self._rendered(iter(pieces)), [_BGZF_END] * self.bgzip):
+            for content in chain(held, contents):
                 crc = zlib_ng.crc32(content, crc)
                 if len(content) > PIECE_BYTES // 8 and hasattr(os, "posix_fallocate"):
                     # Claiming the blocks at once, and not page by page, halves the cost on ext4.

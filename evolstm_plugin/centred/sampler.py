@@ -10,12 +10,15 @@ draws whether the site changes (B) and what it becomes (C), and remembers its fa
    again. A start inside an earlier cluster is dropped, since there the history was not empty.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from tree_sim.accelerate import inlined, kernel, lean_kernel, pointer
 from tree_sim.arrays import Bytes, Floats32, Ints32
 from tree_sim.compiled import (
     Edges,
+    Lineage,
     current_bases,
     next_edge,
     random_stream,
@@ -26,7 +29,7 @@ from tree_sim.streams import Stream
 
 from ..alphabet import DELETED, FATES, INSERTED, SUBSTITUTED
 from ..long_insertions import InsertionModel
-from ..passes import commit_pass, room_for_changes
+from ..passes import Proposal, commit_pass, room_for_changes
 from .byte_lanes import BYTE_LANES
 from .candidates import list_candidates, pick_candidates
 from .clusters import close_clusters, open_clusters
@@ -42,28 +45,54 @@ _PASSES_AT_ONCE = 64
 _SPARE = 4 * BYTE_LANES
 
 
+class _Room(NamedTuple):
+    """For passes over up to `len(sites)` bases. Only what a pass uses of it is ever touched."""
+
+    work: Bytes
+    sites: Ints32
+    symbols: Bytes
+    chances: Floats32
+
+
 @kernel
 def evolve(edges: Edges, tables: Tables, insertions: InsertionModel, with_indels: bool) -> None:
-    (room, sites, symbols), proposal = _room_for(0), room_for_changes(0)
-    all_chances = np.empty(0, np.float32)
+    room, proposal = _room_for(0), room_for_changes(0)
     while True:
         lineage, passes = next_edge(edges, _PASSES_AT_ONCE)
         if not passes:
             return
-        stream = random_stream(lineage)
         while passes > 0:
-            bases, around = current_bases(lineage), Surroundings(*surroundings(lineage))
-            if len(bases) > len(sites):
-                room, sites, symbols = _room_for(len(bases) + len(bases) // 8)
-            count = _draw_changes(tables, around, bases, stream, room, sites, symbols)
-            if count > len(all_chances):
-                proposal, all_chances = room_for_changes(2 * count), np.empty(2 * count, np.float32)
-            chances = all_chances[: count * thins(lineage, passes)]
-            weigh_alone(tables, around, bases, sites, symbols, chances)
-            commit_pass(
-                lineage, proposal, sites[:count], symbols, chances, insertions, passes, with_indels
-            )
+            size = len(current_bases(lineage))
+            if size > len(room.sites):
+                room = _room_for(size + size // 8)
+            count = _draw_for(lineage, tables, passes, room)
+            if 2 * count > len(proposal.mutations):
+                proposal = room_for_changes(2 * count)
+            _commit(lineage, room, count, proposal, insertions, passes, with_indels)
             passes -= 1
+
+
+@inlined
+def _draw_for(lineage: Lineage, tables: Tables, passes: float, room: _Room) -> int:
+    bases, around = current_bases(lineage), Surroundings(*surroundings(lineage))
+    count = _draw_changes(tables, around, bases, random_stream(lineage), room)
+    if thins(lineage, passes):
+        weigh_alone(tables, around, bases, room.sites, room.symbols, room.chances[:count])
+    return count
+
+
+@inlined
+def _commit(
+    lineage: Lineage,
+    room: _Room,
+    count: int,
+    proposal: Proposal,
+    insertions: InsertionModel,
+    passes: float,
+    with_indels: bool,
+) -> None:
+    sites, chances = room.sites[:count], room.chances[: count * thins(lineage, passes)]
+    commit_pass(lineage, proposal, sites, room.symbols, chances, insertions, passes, with_indels)
 
 
 @kernel
@@ -71,33 +100,27 @@ def draw_pass(
     tables: Tables, around: Surroundings, bases: Bytes, stream: Stream
 ) -> tuple[Ints32, Bytes]:
     """The sites that change, in order, and their symbols. `bases` is padded with unknown ones."""
-    room, sites, symbols = _room_for(len(bases))
-    count = _draw_changes(tables, around, bases, stream, room, sites, symbols)
-    return sites[:count], symbols[:count]
+    room = _room_for(len(bases))
+    count = _draw_changes(tables, around, bases, stream, room)
+    return room.sites[:count], room.symbols[:count]
 
 
 @kernel
-def _room_for(size: int) -> tuple[Bytes, Ints32, Bytes]:
-    room = np.empty(2 * size + 3 * _SPARE, np.uint8)
-    return room, np.empty(size, np.int32), np.empty(size, np.uint8)
+def _room_for(size: int) -> _Room:
+    work, symbols = np.empty(2 * size + 3 * _SPARE, np.uint8), np.empty(size, np.uint8)
+    return _Room(work, np.empty(size, np.int32), symbols, np.empty(size, np.float32))
 
 
 @lean_kernel
 def _draw_changes(
-    tables: Tables,
-    around: Surroundings,
-    bases: Bytes,
-    stream: Stream,
-    room: Bytes,
-    sites: Ints32,
-    symbols: Bytes,
+    tables: Tables, around: Surroundings, bases: Bytes, stream: Stream, room: _Room
 ) -> int:
     """Returns how many there are."""
     size, scratch = len(bases), new_scratch()
     whole = size + _SPARE & -BYTE_LANES
-    bounds, packed = pointer(room, 0, np.uint8), pointer(room, whole, np.uint8)
-    picked = pointer(room, whole + whole // 4, np.uint64)
-    changes = pointer(sites, 0, np.int32), pointer(symbols, 0, np.uint8)
+    bounds, packed = pointer(room.work, 0, np.uint8), pointer(room.work, whole, np.uint8)
+    picked = pointer(room.work, whole + whole // 4, np.uint64)
+    changes = pointer(room.sites, 0, np.int32), pointer(room.symbols, 0, np.uint8)
     reading, own_stream = reading_of(around, bases), pointer(stream, 0, np.uint64)
     pass_ = Pass(tables, reading, packed, bounds, own_stream, scratch, *changes)
     pack(reading.bases, size, packed)

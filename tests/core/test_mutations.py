@@ -191,8 +191,9 @@ def test_a_task_ends_when_its_run_is_given_up(name, monkeypatch):
     model = load_model(name, insertion_rate=0, deletion_rate=0) if name == "jc69" else model
     simulation = Simulation(Tree(("a", "b"), (-1, 0), (0, 1e12)), 5000, model, 1, raw_lengths=True)
     started, futures = threading.Event(), []
-    evolve = model.evolve
-    monkeypatch.setattr(model, "evolve", lambda *arguments: started.set() or evolve(*arguments))
+    method = "evolve_edges" if hasattr(model, "evolve_edges") else "evolve"
+    evolve = getattr(model, method)
+    monkeypatch.setattr(model, method, lambda *arguments: started.set() or evolve(*arguments))
 
     class Interrupted(ThreadPoolExecutor):
         def submit(self, *arguments):

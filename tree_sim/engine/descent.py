@@ -30,7 +30,10 @@ class Edges(NamedTuple):
     def of(cls, addresses: list[int], amount: float | None, reads_levels: bool) -> "Edges":
         """An `amount` of the edge that one lineage is on; or else all edges of them all."""
         return cls(
-            np.array(addresses), np.array([0, amount or 0, 0.0]), amount is None, reads_levels
+            np.array(addresses, np.int64),
+            np.array([0, amount or 0, 0.0]),
+            amount is None,
+            reads_levels,
         )
 
     @property
@@ -40,25 +43,26 @@ class Edges(NamedTuple):
 
 @kernel
 def next_edge(edges: Edges, most: float) -> tuple[Lineage, float]:
-    """A lineage, and an amount of at most `most` to evolve it by. At 0, return to Python.
+    """A lineage, and an amount of at most `most` to evolve it by. At 0, leave it and return.
 
     That is when all is done, or it is time to see whether the run has been stopped.
     """
-    progress = edges.progress
-    lineage = lineage_at(edges.addresses[int(progress[_LINEAGE])])
+    progress, lineage = edges.progress, lineage_at(0)  # none
     if progress[_WORK] > _WORK_A_CALL:
         progress[_WORK] = 0
         return lineage, 0.0
-    while progress[_LEFT] <= 0:
+    while True:
+        if progress[_LINEAGE] == len(edges.addresses):
+            return lineage, 0.0
+        lineage = lineage_at(edges.addresses[int(progress[_LINEAGE])])
+        if progress[_LEFT] > 0:
+            break
         if edges.goes_on and go_on(lineage):
             lineage.thins_by_level = lineage.is_regional and not edges.reads_levels
             pace = TOP_RATE if lineage.thins_by_level else 1.0
             progress[_LEFT] = lineage.course.amounts[lineage.node] * pace
-            continue
-        progress[_LINEAGE] += 1
-        if progress[_LINEAGE] == len(edges.addresses):
-            return lineage, 0.0
-        lineage = lineage_at(edges.addresses[int(progress[_LINEAGE])])
+        else:
+            progress[_LINEAGE] += 1
     amount = min(progress[_LEFT], float(most))
     progress[_LEFT] -= amount
     progress[_WORK] += (lineage.size + _FEWEST_SITES) * (amount / most + 0.01)

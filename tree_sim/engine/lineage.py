@@ -7,7 +7,7 @@ from numba import from_dtype, typeof
 from numba.core import types
 from numba.experimental import structref
 
-from ..accelerate import OnDemand, brief_kernel, inlined, kernel, lean_kernel, zeroed
+from ..accelerate import OnDemand, accessor, brief_kernel, inlined, kernel, lean_kernel, zeroed
 from ..arrays import Bytes, Floats, Floats32, Ints, Ints32, Records
 from ..coding.roles import NO_EXONS, Exons
 from ..events import SUBSTITUTION
@@ -226,13 +226,13 @@ def draw_rates(rate: Floats32, classes: RateClasses, stream: Stream) -> None:
         rate[index] = classes.speeds[choose(classes.cumulative_shares, stream)]
 
 
-@brief_kernel
+@accessor
 def current_bases(lineage: Lineage) -> Bytes:
     """The stored bases as they stand, padding included. The next step invalidates the view."""
     return lineage.bases[: lineage.size]
 
 
-@brief_kernel
+@accessor
 def random_stream(lineage: Lineage) -> Stream:
     return lineage.stream
 
@@ -243,7 +243,7 @@ def thins(lineage: Lineage, share: float) -> bool:
     return lineage.selective or lineage.thins_by_level or share < 1
 
 
-@brief_kernel
+@accessor
 def surroundings(lineage: Lineage) -> tuple[Bytes, Ints32, Floats]:
     """The class of methylation of each id, each site's id, and the table of regional rates."""
     return lineage.methylation, lineage.ids, lineage.level_rates

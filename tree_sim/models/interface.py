@@ -95,6 +95,9 @@ class CompiledModel(MutationModel):
     def evolve_edges(self, edges: Edges) -> None:
         """Evolve whatever `tree_sim.compiled.next_edge` gives, until it gives an amount of 0."""
 
+    def compile(self) -> None:
+        self.evolve_edges(Edges.of([], None, self.reads_regional_rates))
+
     def evolve_all(self, edges: Edges) -> None:
         while not edges.are_done:
             check_stop()
