@@ -26,7 +26,7 @@ accuracy: .venv/installed-for-tests
 
 speed: .venv/installed-for-tests
 	.venv/bin/pip install --quiet msasim zombi2
-	for script in compare scaling samplers structure; do .venv/bin/python benchmarks/speed/$$script.py || exit; done
+	for script in compare first_run features scaling samplers structure; do .venv/bin/python benchmarks/speed/$$script.py || exit; done
 
 .venv/installed: setup.cfg
 	$(PYTHON) -m venv .venv

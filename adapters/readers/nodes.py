@@ -48,8 +48,8 @@ class NodeError(Exception):
 def build_tree(nodes: Nodes, rules: Rules, translation: Mapping[str, str]) -> Tree:
     """A stem becomes an edge below a new root."""
     parents, labels, lengths = nodes
-    lengths[0] = 0.0 if math.isnan(lengths[0]) else lengths[0]
-    are_sound = math.isfinite(sum(lengths)) and min(lengths) >= 0
+    lengths[0] = 0.0 if math.isnan(lengths[0]) else lengths[0] or 0.0
+    are_sound = math.isfinite(sum(lengths)) and lengths[0] >= 0 < min(lengths[1:], default=1)
     if not are_sound:
         _zero_unusable_lengths(lengths, rules)
     if added := int(lengths[0] != 0 or len(parents) == 1):
@@ -73,7 +73,7 @@ def _zero_unusable_lengths(lengths: list[float], rules: Rules) -> None:
     """Those that the rules forgive, and those that are negative only by rounding."""
     rounding = _ROUNDING * max([1, *filter(math.isfinite, lengths)])
     for node, length in enumerate(lengths):
-        is_forgiven = length < 0 and (rules.negative_as_zero or -length <= rounding)
+        is_forgiven = length <= 0 and (rules.negative_as_zero or -length <= rounding)
         if is_forgiven or not (rules.require_lengths or 0 <= length < math.inf):
             lengths[node] = 0.0
 

@@ -1,4 +1,4 @@
-"""Run one peer in the current folder: peer.py NAME TREE LENGTH REPLICATES.
+"""Run one peer in the current folder: peer.py NAME TREES LENGTH REPLICATES.
 
 Each does JC69 with 0.04 insertions and 0.06 deletions a substitution, of geometric length with
 mean 3, and writes its true alignments as FASTA. ZOMBI2 also rearranges the genome, and writes the
@@ -8,21 +8,37 @@ tips' genomes unaligned.
 import os
 import re
 import sys
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 INSERTIONS, DELETIONS, MEAN_LENGTH = 0.04, 0.06, 3
+JC69_OPTIONS = {
+    "insertion_rate": INSERTIONS,
+    "deletion_rate": DELETIONS,
+    "insertion_lengths": f"geometric:{MEAN_LENGTH}",
+    "deletion_lengths": f"geometric:{MEAN_LENGTH}",
+}
 REARRANGEMENTS = {"inversion": 4e-6, "transposition": 1.4e-5, "duplication": 3.4e-5}
 REARRANGED_LENGTH = 3000
 
 
-def msasim(tree: str, length: int, replicates: int) -> None:
+def msasim_simulators(trees: list[str], length: int) -> Iterator[Any]:
     import msasim
     from msasim.distributions import GeometricDistribution
 
     lengths = GeometricDistribution(1 / MEAN_LENGTH, 50)
-    indels = msasim.SimProtocol(tree, length, DELETIONS, INSERTIONS, lengths, lengths, seed=1)
     model = msasim.ReplacementModelSpec(msasim.MODEL_CODES.NUCJC, msasim.ALPHABET_CODES.DNA)
-    msasim.Simulator(indels, model).simulate(Path("true.fasta"), times=replicates)
+    for seed, tree in enumerate(trees, 1):
+        indels = msasim.SimProtocol(
+            tree, length, DELETIONS, INSERTIONS, lengths, lengths, seed=seed
+        )
+        yield msasim.Simulator(indels, model)
+
+
+def msasim(trees: str, length: int, replicates: int) -> None:
+    for number, simulator in enumerate(msasim_simulators(trees.split(), length)):
+        simulator.simulate(Path(f"true{number}.fasta"), times=replicates)
 
 
 def alisim(tree: str, length: int, replicates: int) -> None:

@@ -6,6 +6,7 @@ import tempfile
 from pathlib import Path
 
 from compare import EVOLSTM, HERE
+from random_trees import joined_at_random
 from timing import median_costs
 
 PRIMATES = f"--tree={HERE / 'trees/primates.nwk'}"
@@ -17,11 +18,7 @@ def simulate(*arguments: str) -> list[str]:
 
 
 def random_tree(path: Path, tips: int, length: float) -> str:
-    rng, clades = random.Random(1), [f"t{tip}" for tip in range(tips)]
-    while len(clades) > 1:
-        first, second = (clades.pop(rng.randrange(len(clades))) for _ in range(2))
-        clades.append(f"({first}:{length},{second}:{length})")
-    path.write_text(clades[0] + ";\n")
+    path.write_text(joined_at_random(tips, lambda: length, random.Random(1)))
     return f"--tree={path}"
 
 

@@ -13,7 +13,7 @@ from evolstm_adapters.cli.main import app
 PROJECT = Path(__file__).parents[2]
 PAGES = "".join(
     (PROJECT / "docs" / name).read_text()
-    for name in ("simulating.md", "writing-a-model.md", "structure.md")
+    for name in ("simulating.md", "writing-a-model.md", "structure.md", "many-trees.md")
 )
 
 

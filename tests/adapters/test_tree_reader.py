@@ -58,6 +58,19 @@ def test_any_text_gives_trees_or_a_message(start, text):
         assert all(tree.tips for tree in read_trees(f"{start}{text};"))
 
 
+@settings(max_examples=2000)
+@given(
+    st.lists(st.sampled_from([*"(((),,:a_7", "b:1", "c:2e-1,", ":.5)", "d:3)", ":-1"]), max_size=12)
+)
+def test_plain_text_reads_as_it_does_token_by_token(parts):
+    def outcome(text):
+        with suppress(InputError):
+            return read_trees(text)
+
+    for text in ("(" + "".join(parts), f"(x:1,({''.join(parts)}:2)"):
+        assert outcome(f"{text};") == outcome(f"{text} ;")  # the space makes it not plain
+
+
 @pytest.mark.parametrize(
     ("given_text", "read_as"),
     [
