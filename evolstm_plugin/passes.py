@@ -14,6 +14,9 @@ from tree_sim.streams import Stream, uniform
 from .alphabet import FIRST_WITH_ONE, FIRST_WITH_TWO, GAP, INDEL_CAP, LONG_INSERTION
 from .long_insertions import InsertionModel, draw_long_insertion
 
+#: In place of a chance: it stands alone, and was drawn at the share of the pass that is wanted.
+IN_SHARE = 2
+
 
 class Proposal(NamedTuple):
     events: Ints32
@@ -42,13 +45,13 @@ def commit_pass(
     """Commit the changed sites of a pass. With less than a whole pass left, keep that share.
 
     `chances_alone` has, for each, the chance that it would have changed so without the changes
-    before it. If it would not, it belongs to the mutation before. The chances may be left empty
-    where the driver thins nothing.
+    before it; or IN_SHARE. If it would not, it belongs to the mutation before. The chances may be
+    left empty where nothing is thinned.
     """
     bases, stream = current_bases(lineage), random_stream(lineage)
     changes, (events, new_bases, mutations) = (sites, symbols, chances_alone), proposal
-    count = _fill_events(bases, changes, insertions, stream, proposal, with_indels)
-    commit_mutations(lineage, events[:count], new_bases, mutations[:count], min(passes_left, 1.0))
+    count = _fill_events(bases, changes, insertions, stream, proposal, passes_left, with_indels)
+    commit_mutations(lineage, events[:count], new_bases, mutations[:count], 1.0)
 
 
 @lean_kernel
@@ -58,20 +61,25 @@ def _fill_events(
     insertions: InsertionModel,
     stream: Stream,
     proposal: Proposal,
+    share: float,
     with_indels: bool,
 ) -> int:
     (sites, symbols, chances_alone), (events, new_bases, mutations) = changes, proposal
     count = new = mutation = 0
+    is_kept = True
     for index in range(len(sites)):
         site, symbol = sites[index], symbols[index]
         if not with_indels:
             symbol = _base_left(symbol, bases[site] & BASE_BITS)
         if symbol == GAP and index and sites[index - 1] == site - 1 and symbols[index - 1] == GAP:
-            events[count - 1, LENGTH] += 1
+            if is_kept:
+                events[count - 1, LENGTH] += 1
             continue
         chance = chances_alone[index] if len(chances_alone) else 1.0
         if chance >= 1 or uniform(stream) < chance:
-            mutation = count
+            mutation, is_kept = count, share >= 1 or chance == IN_SHARE or uniform(stream) < share
+        if not is_kept:
+            continue
         mutations[count] = mutations[count + 1] = mutation
         if symbol < FIRST_WITH_ONE:
             count = _add(events, count, SUBSTITUTION, site, 1)

@@ -19,7 +19,7 @@ from numba.core.caching import FunctionCache
 from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import intrinsic
 
-from .linking import linking_once
+from .linking import drop_intermediate_code, linking_once
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -135,10 +135,16 @@ def _dispatcher(function: Callable[..., Any], **options: Any) -> Any:
         _jit_enabled.on_end()
 
 
+class _Cache(FunctionCache):  # type: ignore[misc]
+    def save_overload(self, signature: Any, made: Any) -> None:
+        drop_intermediate_code(made)
+        super().save_overload(signature, made)
+
+
 def _enable_cache(compiled: Any, package: str) -> None:
     """With no writable folder, or a cache that cannot be stamped, each process compiles."""
     with suppress(RuntimeError, AttributeError):
-        kept = FunctionCache(compiled.py_func)
+        kept = _Cache(compiled.py_func)
         # Numba watches only the kernel's own file. After an upgrade, it would go on running the
         # old code of whatever the kernel calls in other files.
         index = kept._cache_file
@@ -297,14 +303,17 @@ def _zeroed(_: Any, array: Any) -> Any:
 
 
 def _prefetch(_: Any, array: Any, index: Any) -> Any:
-    """In a kernel, start loading the cache line of a contiguous array's `index`-th item."""
+    """In a kernel, start loading the cache line of a contiguous array's `index`-th item.
+
+    It goes to an outer cache, which can wait for more lines at once than the innermost.
+    """
 
     def generate(context: Any, builder: Any, _: Any, args: Any) -> None:
         address = pointer_to(context, builder, array, *args)
         flag = ir.IntType(32)
         signature = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, flag, flag, flag])
         function = cgutils.get_or_insert_function(builder.module, signature, "llvm.prefetch.p0")
-        builder.call(function, [address, flag(0), flag(3), flag(1)])
+        builder.call(function, [address, flag(0), flag(1), flag(1)])
 
     return types.void(array, types.intp), generate
 

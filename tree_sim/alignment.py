@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .accelerate import copy_items, inlined, kernel
-from .arrays import Bytes, Ints, Ints32
+from .arrays import Bytes, Ints, Ints32, count_below
 from .bases import GAP
 from .engine.runs import NO_COPIES, held_runs, ranks_in
 from .events import EventCounts, EventLog, Events
@@ -162,7 +162,8 @@ class AlignedSegment:
 def _lay_out(
     letters: Bytes, id_runs: Ints32, row_runs: Ints, column_runs: Ints32, copy_runs: Ints32
 ) -> Layout:
-    first_ids, run_starts = np.empty(len(id_runs), np.int32), np.zeros(len(id_runs) + 1, np.int64)
+    first_ids, run_starts = np.empty(len(id_runs), np.int32), np.empty(len(id_runs) + 1, np.int64)
+    run_starts[0] = 0
     for run in range(len(id_runs)):
         first_ids[run], run_starts[run + 1] = id_runs[run, 0], run_starts[run] + id_runs[run, 1]
     plain = count = 0
@@ -171,7 +172,9 @@ def _lay_out(
     (columns, width), layers = ranks_in(column_runs, count), np.empty(count - plain, np.int32)
     for run in range(1, len(copy_runs)):
         first, length, original = copy_runs[run, 0], copy_runs[run, 1], copy_runs[run, 2]
-        layers[first - plain : first - plain + length] = copy_runs[run, 3]
+        own, layer = layers[first - plain : first - plain + length], copy_runs[run, 3]
+        for offset in range(len(own)):
+            own[offset] = layer
         copy_items(columns, first, columns, original, length * (first != original))
     plain = len(columns) - len(layers)
     return Layout(letters, first_ids, run_starts, row_runs, columns, width, plain, layers)
@@ -205,7 +208,7 @@ def spread(
         places = layout.column_of_id[layout.first_ids[run] + letter - starts[run] :]
         count = len(part)
         if places[count - 1] >= stop_column:
-            count = int(np.searchsorted(places[:count], stop_column))
+            count = count_below(places[:count], stop_column)
         for offset in range(count):
             gapped[np.uint64(places[offset] - first_column)] = part[offset]
         letter += count

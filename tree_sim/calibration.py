@@ -16,7 +16,7 @@ from functools import lru_cache
 import numpy as np
 
 from .accelerate import brief_kernel, inlined
-from .arrays import Floats
+from .arrays import Floats, count_below
 from .errors import InputError
 from .models.interface import MutationModel
 from .pilot import Outcome, Pilot, fewest_swatches
@@ -180,10 +180,7 @@ def _amounts_between(
 @inlined
 def _along(value: float, known: Floats, wanted: Floats) -> float:
     """As np.interp, which is slow to call and to compile."""
-    low, count = 0, len(known) - 1
-    while count > 1:
-        low += count // 2 * (known[low + count // 2] <= value)
-        count -= count // 2
+    low = count_below(known[1:-1], value)
     share = min((value - known[low]) / (known[low + 1] - known[low]), 1.0)
     return float(wanted[low] + share * (wanted[low + 1] - wanted[low]))
 

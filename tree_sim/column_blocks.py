@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .accelerate import inlined, kernel
+from .accelerate import inlined, kernel, zeroed
 from .alignment import AlignedSegment, Layout, spread
-from .arrays import Bytes, Ints, Records
+from .arrays import Bytes, Ints, Records, count_below, with_room
 from .bases import GAP
 from .genomes import PLUS, Genome, Pieces
 from .spool import Column
@@ -127,16 +127,16 @@ def _stretches(layout: Layout, row_keys: Ints, keys: Ints) -> tuple[Records, Int
         letter, shift = starts[run], row_keys[row] - starts[run]
         while letter < starts[stop_run]:
             if count == len(found):
-                found = np.concatenate((found, found))
+                found = with_room(found, count + 1)
             new, count = found[count], count + 1
-            piece = int(np.searchsorted(keys, letter + shift, side="right")) - 1
+            piece = count_below(keys, letter + shift + 1) - 1
             new.row, new.piece, new.start = row, piece, letter + shift
             new.run, new.letter, new.stop = run, letter, starts[stop_run]
             if piece + 1 < len(keys):
                 new.stop = min(new.stop, keys[piece + 1] - shift)
             new.layer, new.stop = _one_layer(layout, run, letter, new.stop)
             new.left = columns[layout.first_ids[run] + letter - starts[run]]
-            run += np.searchsorted(starts[run:stop_run], new.stop) - 1
+            run += count_below(starts[run:stop_run], new.stop) - 1
             new.right = columns[layout.first_ids[run] + new.stop - 1 - starts[run]] + 1
             letter, run = new.stop, run + (new.stop == starts[run + 1])
     breaks, broken = np.empty(2 * count, np.int64), 0
@@ -167,7 +167,7 @@ def _one_layer(layout: Layout, run: int, letter: int, stop: int) -> tuple[int, i
 @kernel
 def _cut(layout: Layout, stretches: Records, pieces: Records, edges: Ints) -> ColumnBlocks:
     count = len(edges) - 1
-    widths, first_lines = np.empty(count, np.int64), np.zeros(count + 1, np.int64)
+    widths, first_lines = np.empty(count, np.int64), zeroed(np.empty(count + 1, np.int64))
     for stretch in stretches:
         for block in range(*_blocks_of(stretch.left, stretch.right, edges)):
             first_lines[block + 1] += 1
@@ -177,7 +177,9 @@ def _cut(layout: Layout, stretches: Records, pieces: Records, edges: Ints) -> Co
         next_lines[block], next_texts[block] = first_lines[block], size
         size += first_lines[block + 1] * widths[block]
         first_lines[block + 1] += first_lines[block]
-    lines, text = np.empty(first_lines[-1], LINE), np.full(size, GAP, np.uint8)
+    lines, text = np.empty(first_lines[-1], LINE), np.empty(size, np.uint8)
+    for at in range(size):
+        text[at] = GAP
     for index, stretch in enumerate(stretches):
         first, stop = _blocks_of(stretch.left, stretch.right, edges)
         if first >= stop:
@@ -199,8 +201,8 @@ def _cut(layout: Layout, stretches: Records, pieces: Records, edges: Ints) -> Co
 
 @inlined
 def _blocks_of(left: int, right: int, edges: Ints) -> tuple[int, int]:
-    first = int(np.searchsorted(edges, left, side="right")) - 1
-    return max(first, 0), min(int(np.searchsorted(edges, right)), len(edges) - 1)
+    first = count_below(edges, left + 1) - 1
+    return max(first, 0), min(count_below(edges, right), len(edges) - 1)
 
 
 @inlined
@@ -218,5 +220,5 @@ def _first_letter_from(
             high = middle
     letter, stop = max(starts[low - 1], stretch.letter), min(starts[low], stretch.stop)
     first_id = layout.first_ids[low - 1] + letter - starts[low - 1]
-    letter += np.searchsorted(columns[first_id : first_id + stop - letter], column)
+    letter += count_below(columns[first_id : first_id + stop - letter], column)
     return low - (letter < starts[low]), letter

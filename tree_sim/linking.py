@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from types import SimpleNamespace
 from typing import Any
 
+from llvmlite import binding
 from numba.core.codegen import JITCodeLibrary
 from numba.core.environment import lookup_environment
 from numba.core.registry import cpu_target
@@ -60,6 +61,13 @@ def _callers_first(library: Any) -> list[Any]:
 
     visit(library)
     return list(reversed(order))
+
+
+def drop_intermediate_code(made: Any) -> None:
+    """Of a kernel that is never linked into another. It is slow to read back from the cache."""
+    names = made.fndesc.llvm_func_name, made.fndesc.llvm_cpython_wrapper_name
+    text = "".join(f'define void @"{name}"() {{ ret void }}\n' for name in names)
+    made.library._shared_module = binding.parse_assembly(text)
 
 
 @contextmanager

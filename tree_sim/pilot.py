@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 
 from .arrays import Bytes, Floats, Floats32
 from .bases import LEVEL_SHIFT, decode
-from .constraints import ConstraintTracks
 from .engine.lineage import NO_COURSE, PADDING, Place, Traits, inheritance, new_lineage
 from .engine.start import Recipe, start
 from .engine.walk import evolve
@@ -74,8 +73,8 @@ class Pilot:
             letters = np.resize(sample.letters, (_SWATCHES, _SWATCH))
             accept, classes = _tiled(sample.accept), _tiled(sample.methylation)
             for index in range(_SWATCHES):
-                tracks, key = ConstraintTracks(accept[index]), stream_key("pilot", index)
-                lineage = start(letters[index], 0, _SWATCH, tracks, recipe, NO_COURSE, key)
+                key = stream_key("pilot", index)
+                lineage = start(letters[index], 0, _SWATCH, accept[index], recipe, NO_COURSE, key)
                 bases, traits, *_ = inheritance(lineage)
                 if len(sample.methylation):  # known from more of the root than the swatch
                     traits = traits._replace(methylation=classes[index])
@@ -95,9 +94,8 @@ class Pilot:
         made = neutral if self.neutral_only and len(traits.accept) else made
         if len(bases) == 2 * PADDING:
             return Outcome(swatch, made, sites)
-        accept, roles, rate = map(_resized, traits[:3])
-        classes = _resized(traits.methylation)
-        resized = traits._replace(accept=accept, roles=roles, rate=rate, methylation=classes)
+        accept, rate, classes = map(_resized, (traits.accept, traits.rate, traits.methylation))
+        resized = traits._replace(accept=accept, rate=rate, methylation=classes)
         return Outcome(Swatch(_resized(bases), resized), made, sites)
 
     def descendant(self, model: MutationModel, amount: float, depth: float) -> "Pilot":

@@ -39,7 +39,7 @@ app.add_typer(evolver, name="evolver")
 
 def main(arguments: list[str] | None = None) -> None:
     # Sweeping Numba's many objects, while they load and again at exit, is a third of a small run.
-    gc.set_threshold(200_000)
+    gc.set_threshold(2_000_000)
     atexit.register(gc.freeze)
     _make_messages_optional()
     try:

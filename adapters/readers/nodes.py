@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping
 from functools import cache
 from itertools import filterfalse
+from sys import intern
 from typing import NamedTuple
 
 from tree_sim.tree import Tree, tips_of
@@ -66,7 +67,7 @@ def build_tree(nodes: Nodes, rules: Rules, translation: Mapping[str, str]) -> Tr
             advice = "a length must be finite" if length > 0 else _NEGATIVE_ADVICE
             message = f"the branch above {names[node]!r} has length {length:g}; {advice}"
             raise NodeError(node - added, message)
-    return Tree(tuple(names), tuple(parents), tuple(lengths))
+    return Tree(tuple(map(intern, names)), tuple(parents), tuple(lengths))
 
 
 def _zero_unusable_lengths(lengths: list[float], rules: Rules) -> None:

@@ -91,12 +91,14 @@ def write_record(
     content: Mapping[str, object],
     known_checksums: Mapping[str, str] | None = None,
     record: str = RECORD,
+    are_all_known: bool = False,
 ) -> None:
     """Write the record of a run, adding the checksum of each staged file under `outputs`."""
     known = known_checksums or {}
     dump = partial(yaml.dump, Dumper=_DUMPER, sort_keys=False, allow_unicode=True)
     lines: list[Any] = []
-    for name in _files(stage):
+    prefix = len(f"{stage}/")
+    for name in sorted(path[prefix:] for path in known) if are_all_known else _files(stage):
         checksum = known.get(f"{stage}/{name}") or file_checksum(stage / name)
         # The dumper would take longer over a file's name than a small tree takes to simulate.
         is_plain = _PLAIN_FILE.fullmatch(name)

@@ -4,7 +4,8 @@ import logging
 import os
 import shutil
 import signal
-from collections import Counter
+import time
+from collections import Counter, deque
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
@@ -39,6 +40,7 @@ Progress = Callable[[float], None]
 Writer = Callable[[Result, Destination], Counter[str]]
 
 _FAIR_SAMPLE = 1000
+_SECONDS_AT_ONCE = 0.002  # guarding against Ctrl-C takes as long as a small result
 _MANY = 100  # results, which are worth compiling a kernel for their files
 _FEWEST_NOTED, _SHARE_NOTED = 3, 0.05
 
@@ -142,7 +144,11 @@ def write_run(
     ):
         # What is compared with a reference is read back, to be indexed.
         is_read_back = any(FORMATS[name].needs_reference for name in settings.formats)
-        small = SmallFiles(pool) if count >= _MANY and not is_read_back else None
+        small = (
+            SmallFiles(pool if workers > 1 else None)
+            if count >= _MANY and not is_read_back
+            else None
+        )
         shared = pool if workers > 1 else None, workers, plain.checksums, small
         for index, result in results:
             parts = [f"tree{index + 1:03d}"] * (len(trees) > 1)
@@ -159,9 +165,8 @@ def write_run(
             del result  # frees its spool before the next one fills
         if small:
             small.finish()
-    write_record(
-        stage, describe_run(request, inputs, trees, totals, placed, dropped), plain.checksums
-    )
+    record = describe_run(request, inputs, trees, totals, placed, dropped)
+    write_record(stage, record, plain.checksums, are_all_known=bool(small))
     _note_unplaced(placed, unplaced)
     if dropped:
         _log.warning(
@@ -201,12 +206,16 @@ def _read_for_memory(
 def _results_in_memory(settings: Settings, inputs: Inputs) -> Generator[Result, None, None]:
     assert settings.seed is not None
     memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    left = len(inputs.trees) * settings.replicates
     with closing(_results(settings, inputs, Room(memory, "this machine's memory"))) as results:
-        while True:
+        while left:
+            ready, due = deque[Result](), time.monotonic() + _SECONDS_AT_ONCE
             with stoppable([signal.SIGINT]):  # not around the yield, where the caller's code runs
-                if (item := next(results, None)) is None:
-                    return
-            yield replace(item[1], seed=settings.seed)
+                while left and (not ready or time.monotonic() < due):
+                    ready.append(replace(next(results)[1], seed=settings.seed))
+                    left -= 1
+            while ready:
+                yield ready.popleft()
 
 
 def _calibration(settings: Settings, inputs: Inputs) -> Calibration | None:

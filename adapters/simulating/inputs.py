@@ -35,6 +35,7 @@ from .trees import InputTree, checked_tree, length_of_spans
 from .values import Model
 
 _WINDOWS_FOR_NOTE = 64
+_USUAL = Settings()
 
 _log = logging.getLogger("evolstm")
 
@@ -181,7 +182,7 @@ def _check_genes(settings: Settings, genes: Sequence[Gene]) -> None:
         raise UsageError(
             "the format genes needs --annotations with CDS records, which are kept in frame"
         )
-    given = [name for name in OF_SELECTION if getattr(settings, name) != getattr(Settings(), name)]
+    given = [name for name in OF_SELECTION if getattr(settings, name) != getattr(_USUAL, name)]
     if given and not (genes and settings.selection):
         _log.warning(
             "No CDS is under selection, so these have no effect: %s.",

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tree_sim.accelerate import inlined, kernel
+from tree_sim.accelerate import inlined, kernel, zeroed
 from tree_sim.alignment import AlignedSegment
 from tree_sim.arrays import Bytes, Ints, Records
 from tree_sim.bases import GAP
@@ -82,7 +82,7 @@ def _format(blocks: ColumnBlocks, paragraphs: Paragraphs, sources: Texts, length
     for index, block in enumerate(owners):
         own, width = chosen[firsts[index] : firsts[index + 1]], blocks.widths[block]
         is_whole = len(own) == blocks.first_lines[block + 1] - blocks.first_lines[block]
-        held = np.zeros(0 if is_whole else width, np.uint8)
+        held = zeroed(np.empty(0 if is_whole else width, np.uint8))
         for line in own:
             row = blocks.text[blocks.lines[line].text :]
             for column in range(len(held)):

@@ -29,7 +29,7 @@ _close = types.ExternalFunction("close", _INT(_INT))
 class SmallFiles:
     """They exist only after `finish`. Each goes where no file is, and its folders are made."""
 
-    def __init__(self, pool: Executor) -> None:
+    def __init__(self, pool: Executor | None) -> None:
         self._pool, self._pending = pool, deque[Future[None]]()
         self._files: list[tuple[str, bytes | memoryview]] = []
         self._size = 0
@@ -44,7 +44,10 @@ class SmallFiles:
         self._hand_over(0)
 
     def _hand_over(self, left_pending: int) -> None:
-        self._pending.append(self._pool.submit(_create_all, self._files))
+        if self._pool:
+            self._pending.append(self._pool.submit(_create_all, self._files))
+        else:
+            _create_all(self._files)
         self._files, self._size = [], 0
         while len(self._pending) > left_pending:
             self._pending.popleft().result()

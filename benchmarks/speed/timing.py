@@ -10,6 +10,9 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
+# An installed package has its bytecode.
+_AS_INSTALLED = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
+
 
 class Cost(NamedTuple):
     wall: float
@@ -24,7 +27,12 @@ def run_once(command: list[str], limit: float) -> Cost | None:
         with tempfile.TemporaryFile() as log:
             started = time.perf_counter()
             process = subprocess.Popen(
-                command, cwd=folder, stdin=subprocess.DEVNULL, stdout=log, stderr=log
+                command,
+                cwd=folder,
+                env=_AS_INSTALLED,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
             )
             timer = threading.Timer(limit, process.kill)
             timer.start()

@@ -32,6 +32,8 @@ from .starts import tight_bound
 from .surroundings import repeat_class, share
 from .tables import AFTER_RADIUS
 
+_FETCHED_AHEAD = 6
+
 
 @inlined
 def open_clusters(pass_: Pass, starts: int) -> None:
@@ -79,12 +81,13 @@ def _settled(pass_: Pass, site: int, history: int, deleted: int, outcome: int) -
 def _move_on(pass_: Pass, site: int, history: int, fate: int) -> tuple[int, int, float]:
     """To the next candidate, with its history and its draw; or to where the history is empty."""
     tables, packed, draw = pass_.tables, pass_.packed, uniform(pass_.stream)
+    is_first = latest_fate(history) != DELETED
     site, history = site + 1, with_fate(history, fate)
     if history == AFTER_SUBSTITUTION:
         if 256 * draw >= tables.bounds_after[central(window_at(packed, site), AFTER_RADIUS)] + 1:
             site, history, draw = site + 1, with_fate(history, KEPT), uniform(pass_.stream)
     elif fate == DELETED:  # it will likely go on
-        for later in range(site + 1, site + 3):
+        for later in range(site + (1 if is_first else _FETCHED_AHEAD), site + _FETCHED_AHEAD + 1):
             outputs.fetch_rows(tables, window_at(packed, later))
     if latest_fate(history) == KEPT:
         site, history, byte = _next_candidate(pass_, site, history)
@@ -124,7 +127,7 @@ def _draw_outcome(pass_: Pass, site: int, history: int, deleted: int, draw: floa
     if deleted == INDEL_CAP:
         weights = outputs.without(weights, GAP_OUTCOME)
     if follows_kept:
-        changes = outputs.proposals(weights, reading, site, base)
+        changes = outputs.proposals(weights, reading, site, base, repeat)
     else:
         changes = outputs.without(weights, base)
         if draw * total(weights) >= total(changes):

@@ -133,9 +133,9 @@ def without(weights: Lanes, outcome: int) -> Lanes:
 
 
 @inlined
-def proposals(weights: Lanes, reading: Reading, site: int, base: int) -> Lanes:
+def proposals(weights: Lanes, reading: Reading, site: int, base: int, repeat: int) -> Lanes:
     """After a kept site, the outcomes' weights say only which change is proposed."""
-    return favouring_indels(without(weights, base), reading, site)
+    return favouring_indels(without(weights, base), reading, site, repeat)
 
 
 @inlined
@@ -189,7 +189,7 @@ def outcome_probabilities(
     base, repeat = base_at(window, 0), repeat_class(reading.bases, site, window)
     odds = first_lane(exp(splat(context_logit(tables, window))))
     chance = proposal_chance(tables, history, chance_alone(tables, reading, site, repeat, odds))
-    weights = proposals(weights, reading, site, base)
+    weights = proposals(weights, reading, site, base, repeat)
     store(outcomes, 0, weights * splat(chance / total(weights)))
     for outcome in range(OUTCOMES):
         outcomes[outcome] *= share(tables, reading, site, window, repeat, outcome)

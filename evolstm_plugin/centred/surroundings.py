@@ -102,10 +102,13 @@ def regional_rate(reading: Reading, site: int) -> float:
 
 
 @inlined
-def favouring_indels(weights: Lanes, reading: Reading, site: int) -> Lanes:
-    """The outcomes of a proposal: in a fast region more are indels, and in a slow one fewer."""
+def favouring_indels(weights: Lanes, reading: Reading, site: int, repeat: int) -> Lanes:
+    """The outcomes of a proposal: in a fast region more are indels, and in a slow one fewer.
+
+    Not so in a repeat, where most are indels anyway, and the rest would be swayed the other way.
+    """
     factor = reading.rates[OF_INDELS * _LEVELS + (reading.bases[site] >> LEVEL_SHIFT)]
-    return weights * multiply_add(splat(factor - 1), load(_IS_INDEL, 0), splat(1))
+    return weights * multiply_add(splat((factor - 1) * (repeat == 0)), load(_IS_INDEL, 0), splat(1))
 
 
 @inlined

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tree_sim.accelerate import inlined, kernel
+from tree_sim.accelerate import inlined, kernel, zeroed
 from tree_sim.arrays import Bytes, Floats32, Shorts
 from tree_sim.methylation import CLASSES
 
@@ -184,9 +184,10 @@ def _read_all_strings(
 ) -> None:
     """Add each string's projected output to its row. Strings share the work on common prefixes."""
     units = len(recurrent)
-    outputs = np.zeros((steps + 1, 4, units), np.float32)  # of the four letters after a prefix
-    memories = np.zeros((steps + 1, 4, units), np.float32)
-    gates = np.zeros((steps + 1, 4, 4 * units), np.float32)
+    # Each has a row for the four letters after a prefix.
+    outputs = zeroed(np.empty((steps + 1, 4, units), np.float32))
+    memories = zeroed(np.empty((steps + 1, 4, units), np.float32))
+    gates = zeroed(np.empty((steps + 1, 4, 4 * units), np.float32))
     projected = np.empty((4, table.shape[1]), np.float32)
     for prefix in range(4 ** (steps - 1)):
         row = 0
@@ -205,9 +206,9 @@ def _read_all_strings(
                 memories[depth + 1],
             )
             if depth < steps - 1:
-                gates[depth + 1] = 0
+                zeroed(gates[depth + 1])
                 multiply_four(outputs[depth + 1], units, recurrent, 4 * units, gates[depth + 1])
-        projected[:] = 0
+        zeroed(projected)
         multiply_four(outputs[steps], units, projection, table.shape[1], projected)
         for letter in range(4):
             at = (row + (letter << 2 * (steps - 1) if first_is_lowest else letter)) * table.shape[1]

@@ -77,7 +77,7 @@ def test_drawn_roots_are_as_poor_in_cpg_as_real_dna():
 
 def after_pass(text, changes, share=1.0, seed=0, chances=(), with_indels=True):
     recipe = Recipe.of(RateVariation())
-    lineage = start(letters(text), 0, len(text), NO_CONSTRAINTS, recipe, NO_COURSE, seed)
+    lineage = start(letters(text), 0, len(text), NO_CONSTRAINTS.accept, recipe, NO_COURSE, seed)
     sites, symbols = np.array(list(changes), np.int32), np.array(list(changes.values()), np.uint8)
     insertions = model_named("evolstm").insertions
     commit_pass(

@@ -10,7 +10,7 @@ from ..bases import LETTER_OF_STORED
 from ..events import DELETION, INSERTION, SUBSTITUTION
 from ..regional import TOP_RATE
 from ..streams import restart
-from .lineage import ACCEPTED, ACCEPTED_BASES, Lineage, inserted_after, lineage_at
+from .lineage import ACCEPTED, ACCEPTED_BASES, Lineage, address_of, inserted_after, lineage_at
 from .runs import from_runs, held_runs, in_column_order, to_runs
 
 _LINEAGE, _LEFT, _WORK = range(3)
@@ -27,8 +27,9 @@ class Edges(NamedTuple):
     reads_levels: bool
 
     @classmethod
-    def of(cls, addresses: list[int], amount: float | None, reads_levels: bool) -> "Edges":
+    def of(cls, lineages: list[Lineage], amount: float | None, reads_levels: bool) -> "Edges":
         """An `amount` of the edge that one lineage is on; or else all edges of them all."""
+        addresses = list(map(address_of, lineages))
         return cls(
             np.array(addresses, np.int64),
             np.array([0, amount or 0, 0.0]),

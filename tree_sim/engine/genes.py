@@ -9,14 +9,17 @@ from .lineage import INHERITING, JUDGING, Lineage
 from .selection import Proposal, select
 
 
-def heed_genes(lineage: Lineage) -> None:
-    """For a lineage at the root, whose bases have roles."""
-    _begin(lineage, JUDGING.address(_judge), INHERITING.address(_inherit_roles))
+def heed_genes(lineage: Lineage, roles: Ints32, exons: Exons) -> None:
+    """For a lineage at the root."""
+    _begin(
+        lineage, roles.copy(), exons, JUDGING.address(_judge), INHERITING.address(_inherit_roles)
+    )
 
 
 @kernel
-def _begin(lineage: Lineage, judging: int, inheriting: int) -> None:
-    lineage.judging, lineage.inheriting, lineage.roles = judging, inheriting, lineage.roles.copy()
+def _begin(lineage: Lineage, roles: Ints32, exons: Exons, judging: int, inheriting: int) -> None:
+    lineage.roles, lineage.exons = roles, exons
+    lineage.judging, lineage.inheriting = judging, inheriting
     _draw_grades(lineage.roles, lineage.exons, lineage.stream)
 
 

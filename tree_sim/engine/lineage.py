@@ -12,7 +12,6 @@ from ..arrays import Bytes, Floats, Floats32, Ints, Ints32, Records
 from ..coding.roles import NO_EXONS, Exons
 from ..events import SUBSTITUTION
 from ..rate_variation import RateClasses, RateVariation
-from ..regional import EVEN_RATES
 from ..streams import Stream, choose, restart
 from .struct import Struct, address, finder_of
 from .thinning import SUMS
@@ -28,12 +27,10 @@ class Traits(NamedTuple):
     """What the root's bases carry. A track that would change nothing is empty."""
 
     accept: Floats32
-    roles: Ints32
     rate: Floats32  # over the top rate
     classes: RateClasses
-    methylation: Bytes = np.empty(0, np.uint8)  # empty if no model heeds it
-    level_rates: Floats = EVEN_RATES
-    exons: Exons = NO_EXONS
+    methylation: Bytes  # empty if no model heeds it
+    level_rates: Floats
 
 
 class Course(NamedTuple):
@@ -191,8 +188,7 @@ def new_lineage(
     lineage.core_start, lineage.core_stop = core_start, core_stop
     lineage.starts_contig = core_start == PADDING
     lineage.selective = len(traits.accept) > 0
-    lineage.accept, lineage.roles, lineage.rate = traits.accept, traits.roles, traits.rate
-    lineage.classes, lineage.exons = traits.classes, traits.exons
+    lineage.accept, lineage.rate, lineage.classes = traits.accept, traits.rate, traits.classes
     lineage.methylation, lineage.level_rates = traits.methylation, traits.level_rates
     lineage.is_regional = traits.level_rates[0, 0] != 1
     restart(stream, key, 0)
@@ -259,19 +255,14 @@ def inheritance(lineage: Lineage) -> tuple[Bytes, Traits, int, int]:
     """A pilot's bases and traits as they stand; the substitutions that arose, and neutral ones."""
     ids = lineage.ids[: lineage.size * lineage.selective]
     accept, rate = np.empty(len(ids), np.float32), np.empty(len(ids), np.float32)
-    accepts, rates, classes_by_id, all_ids = (
-        lineage.accept,
-        lineage.rate,
-        lineage.methylation,
-        lineage.ids,
-    )
+    accepts, rates = lineage.accept, lineage.rate
+    classes_by_id, all_ids = lineage.methylation, lineage.ids
     for site in range(len(ids)):
         accept[site], rate[site] = accepts[ids[site]], rates[ids[site]]
     methylation = np.empty(lineage.size if len(classes_by_id) else 0, np.uint8)
     for site in range(len(methylation)):
         methylation[site] = classes_by_id[all_ids[site]]
-    roles, classes = lineage.roles, lineage.classes
-    traits = Traits(accept, roles, rate, classes, methylation, lineage.level_rates, lineage.exons)
+    traits = Traits(accept, rate, lineage.classes, methylation, lineage.level_rates)
     counts = lineage.counts[lineage.node, SUBSTITUTION]
     made = counts[ACCEPTED] + counts[REJECTED]
     return lineage.bases[: lineage.size], traits, made, lineage.neutral_substitutions

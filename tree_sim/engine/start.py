@@ -5,9 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..accelerate import copy_items, kernel
-from ..arrays import Bytes, Floats
+from ..arrays import Bytes, Floats, Floats32
 from ..bases import encode
-from ..constraints import ConstraintTracks
 from ..methylation import CHOICES, chosen_classes
 from ..rate_variation import RateClasses, RateVariation
 from ..regional import draw_levels, even_rates
@@ -38,15 +37,15 @@ def start(
     letters: Bytes,
     core_start: int,
     core_stop: int,
-    tracks: ConstraintTracks,
+    accept: Floats32,
     recipe: Recipe,
     course: Course,
     key: int,
 ) -> Lineage:
-    """The core is within the letters. The tracks cover their padding too."""
+    """The core is within the letters. `accept` covers their padding too, or is empty."""
     stream, classes = np.empty(1, np.uint64), recipe.classes
     restart(stream, key, -1)
-    bases, accept = encode(padded(letters), stream), tracks.accept
+    bases = encode(padded(letters), stream)
     if classes.top_rate > 1 and not len(accept):
         accept = np.empty(len(bases), np.float32)
         for site in range(len(accept)):
@@ -57,7 +56,7 @@ def start(
         methylation = chosen_classes(bases, recipe.methylation)
     if len(recipe.variances):
         draw_levels(bases, recipe.variances, recipe.indel_power, stream, rates)
-    traits = Traits(accept, tracks.roles, rate, classes, methylation, rates, tracks.exons)
+    traits = Traits(accept, rate, classes, methylation, rates)
     return new_lineage(bases, PADDING + core_start, PADDING + core_stop, traits, course, key)
 
 

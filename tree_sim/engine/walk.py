@@ -19,7 +19,7 @@ from ..streams import stream_key
 from ..structure.history import Script
 from .descent import Edges, finish, go_on
 from .editor import Editor, Materials
-from .lineage import Course, Lineage, Place, address_of, thin_by_level
+from .lineage import Course, Lineage, Place, thin_by_level
 from .start import Recipe, start
 
 # Below this, a kernel ends sooner than its thread would get the GIL back.
@@ -73,8 +73,7 @@ def walk_segments(
                 aligned += [_walk_in_python(segment, models) for segment in some]
                 continue
             lineages = list(map(_start, some))
-            addresses = list(map(address_of, lineages))
-            model.evolve_all(Edges.of(addresses, None, model.reads_regional_rates))
+            model.evolve_all(Edges.of(lineages, None, model.reads_regional_rates))
             aligned += map(_align, some, lineages)
     return aligned
 
@@ -106,11 +105,11 @@ def _start(segment: Segment) -> Lineage:
     core = segment.left_margin, segment.left_margin + segment.stop - segment.start
     walk, key = segment.walk, stream_key("edges", *segment.place)
     begin = _start_briefly if segment.is_brief else start
-    lineage = begin(segment.letters, *core, segment.tracks, walk.recipe, walk.course, key)
+    lineage = begin(segment.letters, *core, segment.tracks.accept, walk.recipe, walk.course, key)
     if len(segment.tracks.roles):
         from .genes import heed_genes
 
-        heed_genes(lineage)
+        heed_genes(lineage, segment.tracks.roles, segment.tracks.exons)
     return lineage
 
 

@@ -13,7 +13,6 @@ import numpy as np
 from ..arrays import Bytes, Floats, Ints32
 from ..bases import BASE_BITS
 from ..compiled import Edges, Lineage, commit_mutations, current_bases, origins, random_stream
-from ..engine.lineage import address_of
 from ..errors import InputError
 from ..events import DELETION, INSERTION, SUBSTITUTION
 from ..stopping import check_stop
@@ -104,7 +103,7 @@ class CompiledModel(MutationModel):
             self.evolve_edges(edges)
 
     def evolve(self, lineage: Lineage, amount: float) -> None:
-        self.evolve_all(Edges.of([address_of(lineage)], amount, self.reads_regional_rates))
+        self.evolve_all(Edges.of([lineage], amount, self.reads_regional_rates))
 
 
 class StepModel(MutationModel):
