@@ -197,7 +197,7 @@ class OnDemand:
 
     def __init__(self, *kinds: Any) -> None:
         """For kernels that take these Numba types and return nothing."""
-        self._kinds = kinds
+        self._kinds, self._addresses = kinds, dict[Any, int]()
 
         def generate(context: Any, builder: Any, _: Any, args: Any) -> None:
             kind = context.call_conv.get_function_type(types.none, kinds)
@@ -214,11 +214,13 @@ class OnDemand:
         self.call = intrinsic(lambda _, address, arguments: (signature, generate))
 
     def address(self, compiled: Any) -> int:
-        if self._kinds not in compiled.overloads:
-            compiled.compile(self._kinds)
-        made = compiled.overloads[self._kinds]
-        with global_compiler_lock:
-            return int(made.library.get_pointer_to_function(made.fndesc.llvm_func_name))
+        if compiled not in self._addresses:
+            with global_compiler_lock:
+                compiled.compile(self._kinds)
+                made = compiled.overloads[self._kinds]
+                name = made.fndesc.llvm_func_name
+                self._addresses[compiled] = made.library.get_pointer_to_function(name)
+        return self._addresses[compiled]
 
 
 @contextmanager

@@ -13,6 +13,7 @@ from .arrays import Bytes, Floats, Floats32
 from .bases import LEVEL_SHIFT, decode
 from .engine.lineage import NO_COURSE, PADDING, Place, Traits, inheritance, new_lineage
 from .engine.start import Recipe, start
+from .engine.tracks import heed_tracks
 from .engine.walk import evolve
 from .models.interface import MutationModel
 from .rate_variation import RateVariation
@@ -88,13 +89,16 @@ class Pilot:
         key = stream_key("pilot", self.label, label)
         lineage = new_lineage(bases.copy(), PADDING, len(bases) - PADDING, traits, NO_COURSE, key)
         lineage.place = self.place
+        if len(traits.accept) or (self.is_regional and not model.reads_regional_rates):
+            heed_tracks(lineage)
         evolve(lineage, model, self.is_regional, float(amount))
         bases, traits, made, neutral = inheritance(lineage)
         sites = sum(self._sites(each) for each in (swatch, Swatch(bases, traits))) / 2
         made = neutral if self.neutral_only and len(traits.accept) else made
         if len(bases) == 2 * PADDING:
             return Outcome(swatch, made, sites)
-        accept, rate, classes = map(_resized, (traits.accept, traits.rate, traits.methylation))
+        accept, rate = _resized(traits.accept), _resized(traits.rate)
+        classes = _resized(traits.methylation)
         resized = traits._replace(accept=accept, rate=rate, methylation=classes)
         return Outcome(Swatch(_resized(bases), resized), made, sites)
 

@@ -9,7 +9,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -43,9 +43,10 @@ def rehearsing(settings: Settings) -> Iterator[None]:
                 folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="evolstm-"))
                 command = [sys.executable, "-P", "-m", __name__, folder, *formats]
                 quiet = subprocess.DEVNULL
-                helper = subprocess.Popen(command, stdin=quiet, stdout=quiet, stderr=quiet)
-                stack.enter_context(helper)
-                stack.callback(helper.terminate)
+                with suppress(OSError):  # then this process compiles it all
+                    helper = subprocess.Popen(command, stdin=quiet, stdout=quiet, stderr=quiet)
+                    stack.enter_context(helper)
+                    stack.callback(helper.kill)
 
         with before_compiling(begin):
             yield

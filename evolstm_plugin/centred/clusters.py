@@ -59,7 +59,10 @@ def close_clusters(pass_: Pass, starts: int, end: int, count: int) -> tuple[int,
             continue
         pass_.sites[count], pass_.symbols[count] = site, symbol
         count, deleted = count + (symbol != bases[site] & BASE_BITS), int(symbol == GAP)
-        end, draw = int(np.int64(scratch.next_sites[index])), float(scratch.draws[index])
+        end, draw = (
+            int(np.int64(scratch.next_sites[index])),
+            float(np.float64(scratch.draws[index])),
+        )
         history = int(np.int64(scratch.histories[index]))
         while history:
             outcome = _draw_outcome(pass_, end, history, deleted, draw)

@@ -12,7 +12,8 @@ from Bio.SeqRecord import SeqRecord
 from written_files import contents, fasta, random_dna, write_fasta
 
 import evolstm_adapters as evolstm
-from evolstm_adapters.simulating import api
+from evolstm_adapters.simulating import api, rehearsal
+from evolstm_adapters.writers.formats import FORMATS
 from evolstm_plugin import shipped
 from tree_sim.pilot import Pilot
 
@@ -151,3 +152,8 @@ def test_without_indels_the_branch_lengths_hold(model):
 def test_bad_input_is_named(settings, message):
     with pytest.raises(evolstm.InputError, match=message):
         alignments(**{"tree": SHALLOW, "length": 10} | settings)
+
+
+def test_the_rehearsal_runs_with_every_format_that_it_may_be_given(tmp_path):
+    rehearsal._rehearse(tmp_path, [name for name, form in FORMATS.items() if not form.needs_genes])
+    assert {"true.maf", "events.tsv", "bam/a.bam"} <= set(contents(tmp_path / "out"))

@@ -44,3 +44,28 @@ def test_disabling_the_jit_leaves_our_kernels_compiled_and_no_others(tmp_path):
     )
     script = "import mine, numba; f = lambda: 0; print(mine.shifted(), numba.njit(f) is f)"
     assert run(script, tmp_path, NUMBA_DISABLE_JIT="1") == b"9 True\n"
+
+
+def test_only_what_python_calls_is_cached_and_it_says_once_that_it_compiles(tmp_path):
+    (tmp_path / "mine.py").write_text(
+        f"{HEAD}import numpy as np\n@kernel\ndef inner():\n    return np.ones(2)\n"
+        "@kernel\ndef outer():\n    return inner()\n@kernel\ndef other():\n    return outer()[0]\n"
+    )
+    script = "import sys, mine; sys.stderr = sys.stdout; print(mine.outer(), mine.other())"
+    first, second = (run(script, tmp_path).decode().splitlines() for _ in range(2))
+    assert (len(first), first[0][:9], first[1:]) == (2, "Compiling", second)
+    assert second == ["[1. 1.] 1.0"]
+    assert {path.name.split("-")[0] for path in tmp_path.rglob("*.nbc")} == {
+        "mine.outer",
+        "mine.other",
+    }
+
+
+def test_a_plain_numba_function_can_call_a_kernel_and_be_called_by_one(tmp_path):
+    (tmp_path / "mine.py").write_text(
+        f"{HEAD}import numba\n@numba.njit\ndef plain(x):\n    print('in', x)\n    return x + 1\n"
+        "@kernel\ndef ours(x):\n    return 2 * plain(x)\n"
+        "@numba.njit\ndef theirs(x):\n    return ours(x) + 1\n"
+    )
+    found = run("import mine; print(mine.ours(1), mine.theirs(2), mine.plain(3))", tmp_path)
+    assert found.splitlines() == [b"in 1", b"in 2", b"in 3", b"4 7 4"]

@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from simulating import letters, one_branch
 
+from tree_sim.arrays import count_below
 from tree_sim.engine.lineage import PADDING
 from tree_sim.engine.runs import from_runs, to_runs
 from tree_sim.errors import InputError
@@ -147,6 +148,11 @@ def test_runs_are_maximal_and_give_the_ids_back(pieces):
     again = np.empty_like(ids)
     from_runs(runs, len(runs), again)
     assert again.tolist() == ids.tolist()
+
+
+@given(st.lists(st.integers(0, 9), max_size=12).map(sorted), st.integers(-1, 10))
+def test_count_below_is_searchsorted(ordered, value):
+    assert count_below(np.array(ordered, np.int64), value) == np.searchsorted(ordered, value)
 
 
 @pytest.mark.parametrize("event", [Substitution(40, 4), Deletion(-1, 2), Insertion(10**6, [0])])

@@ -7,25 +7,21 @@ from ..arrays import Bytes, Ints, Ints32, with_room
 from ..bases import BASE_BITS, LETTER_OF_STORED, LEVEL_BITS, MASKED, UNKNOWN
 from ..errors import InputError
 from ..events import DELETION, INSERTION, KIND, LENGTH, POSITION, SUBSTITUTION
+from ..streams import uniform
 from .lineage import (
     ACCEPTED,
     ACCEPTED_BASES,
-    REJECTED,
-    REJECTED_BASES,
     Lineage,
-    draw_rates,
-    inherit_roles,
-    judge_by_genes,
+    inherit_by_address,
+    judge_by_address,
     make_room,
-    thins,
 )
-from .thinning import KEPT, REFUSED, Tracks, accept_between, judge
 
 #: What insertions may make of one segment: in any node, and over the whole tree.
 MOST_BASES, MOST_IDS = 2**25, 2**28
 
 
-class _Core(NamedTuple):
+class Core(NamedTuple):
     start: int
     stop: int
     starts_contig: bool
@@ -53,27 +49,20 @@ def commit_mutations(
     """
     if len(events) > len(lineage.work.verdicts):
         make_room(lineage, len(events))
-    first_bases, verdicts, sums = lineage.work.first_bases, lineage.work.verdicts, lineage.work.sums
-    core = _Core(lineage.core_start, lineage.core_stop, lineage.starts_contig, MASKED | LEVEL_BITS)
-    counts = lineage.counts[lineage.node]
+    first_bases = lineage.work.first_bases
     _spare_unknown_bases(lineage.bases, events, new_bases, first_bases)
-    if thins(lineage, share) or lineage.judging:
-        levels = lineage.level_rates[: len(lineage.level_rates) * lineage.thins_by_level]
-        tracks = Tracks(lineage.bases, lineage.ids, lineage.accept, lineage.rate, levels)
-        for event in range(len(events)):
-            verdicts[event] = KEPT
-        if thins(lineage, share):
-            judge(tracks, lineage.classes, events, mutations, share, lineage.stream, sums, verdicts)
-        if lineage.judging:
-            judge_by_genes(lineage.judging, (lineage, events, new_bases, first_bases, verdicts))
-        lineage.neutral_substitutions += _drop_rejected(tracks, core, events, verdicts, counts)
+    if share < 1:
+        _keep_share(lineage, events, mutations, share)
+    if lineage.judging:
+        judge_by_address(lineage.judging, (lineage, events, new_bases, mutations))
+    core = core_of(lineage)
     _apply(lineage, core, events, new_bases, first_bases)
 
 
 @kernel
 def impose(lineage: Lineage, events: Ints32, new_bases: Bytes, first_bases: Ints32) -> None:
     """Apply indels of the core that nothing may refuse. Their stored bases keep their own flags."""
-    core = _Core(lineage.core_start, lineage.core_stop, True, 0)
+    core = Core(lineage.core_start, lineage.core_stop, True, 0)
     if len(events) > len(lineage.work.verdicts):
         make_room(lineage, len(events))
     _apply(lineage, core, events, new_bases, first_bases)
@@ -81,7 +70,7 @@ def impose(lineage: Lineage, events: Ints32, new_bases: Bytes, first_bases: Ints
 
 @lean_kernel
 def _apply(
-    lineage: Lineage, core: _Core, events: Ints32, new_bases: Bytes, first_bases: Ints32
+    lineage: Lineage, core: Core, events: Ints32, new_bases: Bytes, first_bases: Ints32
 ) -> None:
     counts, indels = lineage.counts[lineage.node], lineage.work.indels
     if lineage.logging:
@@ -93,7 +82,21 @@ def _apply(
 
 
 @inlined
-def _in_core(core: _Core, kind: int, position: int, length: int) -> int:
+def core_of(lineage: Lineage) -> Core:
+    return Core(lineage.core_start, lineage.core_stop, lineage.starts_contig, MASKED | LEVEL_BITS)
+
+
+@inlined
+def _keep_share(lineage: Lineage, events: Ints32, mutations: Ints32, share: float) -> None:
+    is_kept = lineage.work.verdicts
+    for event in range(len(events)):
+        first = mutations[event] if len(mutations) else event
+        is_kept[event] = uniform(lineage.stream) < share if first == event else is_kept[first]
+        events[event, LENGTH] *= is_kept[event]
+
+
+@inlined
+def in_core(core: Core, kind: int, position: int, length: int) -> int:
     """How many of an event's bases are in the core. An insertion at a cut is the left side's."""
     if kind == INSERTION:
         return length if core.start - core.starts_contig < position <= core.stop else 0
@@ -122,26 +125,8 @@ def _spare_unknown_bases(
             events[event, LENGTH] = known
 
 
-@lean_kernel
-def _drop_rejected(
-    tracks: Tracks, core: _Core, events: Ints32, verdicts: Bytes, counts: Ints
-) -> int:
-    """Also count what constraints refused. Returns the substitutions left at neutral sites."""
-    neutral = 0
-    for event in range(len(events)):
-        kind, position, length = events[event, KIND], events[event, POSITION], events[event, LENGTH]
-        events[event, LENGTH] = length * (verdicts[event] == KEPT)
-        if verdicts[event] == REFUSED:
-            refused = _in_core(core, kind, position, length)
-            counts[kind, REJECTED] += refused > 0
-            counts[kind, REJECTED_BASES] += refused
-        elif len(tracks.accept) and kind == SUBSTITUTION:
-            neutral += events[event, LENGTH] * (tracks.accept[tracks.ids[position]] == 1)
-    return neutral
-
-
 @inlined
-def _inserted_bits(core: _Core, bases: Bytes, position: int) -> int:
+def _inserted_bits(core: Core, bases: Bytes, position: int) -> int:
     """Masked if both neighbours are, and at the level of a known one."""
     level = bases[position - (bases[position - 1] & UNKNOWN == 0)] & LEVEL_BITS
     return int((bases[position - 1] & bases[position] & MASKED | level) & core.inherited)
@@ -149,7 +134,7 @@ def _inserted_bits(core: _Core, bases: Bytes, position: int) -> int:
 
 @kernel
 def _log(
-    lineage: Lineage, core: _Core, events: Ints32, new_bases: Bytes, first_bases: Ints32
+    lineage: Lineage, core: Core, events: Ints32, new_bases: Bytes, first_bases: Ints32
 ) -> None:
     size, letter = lineage.log_size, lineage.log_letters_size
     log = lineage.log = with_room(lineage.log, size + 3 * len(events))
@@ -160,7 +145,7 @@ def _log(
     bases, growth = lineage.bases, 0
     for event in range(len(events)):
         kind, position = events[event, KIND], events[event, POSITION]
-        length = _in_core(core, kind, position, events[event, LENGTH])
+        length = in_core(core, kind, position, events[event, LENGTH])
         if not length:
             continue
         start = max(position, core.start)
@@ -181,7 +166,7 @@ def _log(
 @lean_kernel
 def _substitute(
     bases: Bytes,
-    core: _Core,
+    core: Core,
     events: Ints32,
     new_bases: Bytes,
     first_bases: Ints32,
@@ -201,7 +186,7 @@ def _substitute(
         elif length:
             indels[indel_count] = event
             indel_count += 1
-            counted = _in_core(core, kind, position, length)
+            counted = in_core(core, kind, position, length)
             counts[kind, ACCEPTED] += counted > 0
             counts[kind, ACCEPTED_BASES] += counted
             growth += counted if kind == INSERTION else -counted
@@ -213,7 +198,7 @@ def _substitute(
 @lean_kernel
 def _apply_indels(
     lineage: Lineage,
-    core: _Core,
+    core: Core,
     events: Ints32,
     indels: Ints32,
     new_bases: Bytes,
@@ -243,10 +228,8 @@ def _apply_indels(
             margin_shift += length
         elif lineage.slotted and position + shift == core.start + margin_shift:
             left_id = ids[position - 1]  # perhaps just deleted; but unlike the margin, in a slot
-        if lineage.selective:
-            _inherit_tracks(lineage, position, length)
         if lineage.inheriting:
-            inherit_roles(lineage.inheriting, (lineage, position, length))
+            inherit_by_address(lineage.inheriting, (lineage, position, length))
         masks[index], shift = _inserted_bits(core, bases, position), shift + length
         for new_id in range(lineage.id_count, lineage.id_count + length):
             left_ids[new_id - lineage.root_size], left_id = left_id, new_id
@@ -289,15 +272,3 @@ def _shift(bases: Bytes, ids: Ints32, spans: Ints) -> None:
         if shift < 0 if leftwards else shift > 0:
             copy_items(bases, start + shift, bases, start, stop - start)
             copy_items(ids, start + shift, ids, start, stop - start)
-
-
-@kernel
-def _inherit_tracks(lineage: Lineage, position: int, length: int) -> None:
-    first, stop = lineage.id_count, lineage.id_count + length
-    lineage.accept = with_room(lineage.accept, stop)
-    lineage.rate = with_room(lineage.rate, stop)
-    accept = lineage.accept
-    between = accept_between(lineage.bases, lineage.ids, accept, position)
-    for new_id in range(first, stop):
-        accept[new_id] = between
-    draw_rates(lineage.rate[first:stop], lineage.classes, lineage.stream)

@@ -114,7 +114,7 @@ class Lineage(structref.StructRefProxy):  # type: ignore[misc]
     level_rates: Floats
     is_regional: bool
     thins_by_level: bool  # for a model that does not read the levels
-    judging: int  # with roles, the addresses of the kernels that heed them
+    judging: int  # the addresses of the kernels that heed tracks and roles, if there are any
     inheriting: int
     stream: Stream
     key: int  # of the edges' streams
@@ -169,9 +169,9 @@ _LINEAGE = Struct(
 )
 
 _BYTES = _NUMBA_TYPES[Bytes]
-JUDGING = OnDemand(_LINEAGE, types.int32[:, ::1], _BYTES, _NUMBA_TYPES[Ints32], _BYTES)
+JUDGING = OnDemand(_LINEAGE, types.int32[:, ::1], _BYTES, _NUMBA_TYPES[Ints32])
 INHERITING = OnDemand(_LINEAGE, types.int64, types.int64)
-judge_by_genes, inherit_roles = JUDGING.call, INHERITING.call
+judge_by_address, inherit_by_address = JUDGING.call, INHERITING.call
 
 
 @kernel

@@ -31,6 +31,9 @@ class Recipe(NamedTuple):
         variances = np.array(variation.regional or (), np.float64)
         return cls(variation.classes, variances, float(variation.indel_power), choice)
 
+    def needs_thinning(self, reads_levels: bool) -> bool:
+        return self.classes.top_rate > 1 or (len(self.variances) > 0 and not reads_levels)
+
 
 @kernel
 def start(

@@ -1,4 +1,4 @@
-"""Proposals are thinned for part of a step, uneven rates and constraints.
+"""Proposals are thinned for uneven rates and constraints.
 
 A mutation is the events that arise together, and it is kept or dropped whole. Its rate is the mean
 of the sites that it substitutes, and its accept probability is the lowest of its events'.
@@ -36,7 +36,6 @@ def judge(
     classes: RateClasses,
     events: Ints32,
     mutations: Ints32,
-    share: float,
     stream: Stream,
     sums: Floats,
     verdicts: Bytes,
@@ -63,9 +62,9 @@ def judge(
         sums[first, _ACCEPT] = min(sums[first, _ACCEPT], accept)
     for event in range(len(events)):
         first = mutations[event] if len(mutations) else event
-        arises, substitutions = share / classes.top_rate, sums[first, _SUBSTITUTIONS]
+        arises, substitutions = 1 / classes.top_rate, sums[first, _SUBSTITUTIONS]
         if substitutions:
-            arises = share * sums[first, _RATES] / substitutions
+            arises = sums[first, _RATES] / substitutions
             if events[event, KIND] != SUBSTITUTION:  # it need not make up for invariant sites
                 arises *= classes.cumulative_shares[-2]
         if len(tracks.level_rates):

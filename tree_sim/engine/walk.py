@@ -21,6 +21,7 @@ from .descent import Edges, finish, go_on
 from .editor import Editor, Materials
 from .lineage import Course, Lineage, Place, thin_by_level
 from .start import Recipe, start
+from .tracks import heed_tracks
 
 # Below this, a kernel ends sooner than its thread would get the GIL back.
 _BRIEF_CELLS = 2**17
@@ -72,7 +73,7 @@ def walk_segments(
             if has_script or len(numbers) > 1 or not isinstance(model, CompiledModel):
                 aligned += [_walk_in_python(segment, models) for segment in some]
                 continue
-            lineages = list(map(_start, some))
+            lineages = [_start(segment, model.reads_regional_rates) for segment in some]
             model.evolve_all(Edges.of(lineages, None, model.reads_regional_rates))
             aligned += map(_align, some, lineages)
     return aligned
@@ -83,7 +84,8 @@ def _needs(segment: Segment) -> tuple[tuple[int, ...], bool]:
 
 
 def _walk_in_python(segment: Segment, models: Sequence[MutationModel]) -> AlignedSegment:
-    walk, lineage, editor = segment.walk, _start(segment), None
+    walk, editor = segment.walk, None
+    lineage = _start(segment, all(models[each].reads_regional_rates for each in set(walk.models)))
     lineage.place = Place(segment.contig_name, segment.start - segment.left_margin)
     if segment.script and walk.materials:
         key = stream_key("new DNA", *segment.place)
@@ -101,7 +103,7 @@ def _walk_in_python(segment: Segment, models: Sequence[MutationModel]) -> Aligne
     return editor.finish(aligned) if editor else aligned
 
 
-def _start(segment: Segment) -> Lineage:
+def _start(segment: Segment, reads_levels: bool) -> Lineage:
     core = segment.left_margin, segment.left_margin + segment.stop - segment.start
     walk, key = segment.walk, stream_key("edges", *segment.place)
     begin = _start_briefly if segment.is_brief else start
@@ -110,6 +112,8 @@ def _start(segment: Segment) -> Lineage:
         from .genes import heed_genes
 
         heed_genes(lineage, segment.tracks.roles, segment.tracks.exons)
+    elif len(segment.tracks.accept) or walk.recipe.needs_thinning(reads_levels):
+        heed_tracks(lineage)
     return lineage
 
 
