@@ -87,7 +87,7 @@ class DenseModel(LearnedModel):
             bases, unknown = stored & np.uint8(BASE_BITS), stored & np.uint8(UNKNOWN)
             symbols = self.draw_symbols(bases, unknown, rng.random(len(bases), np.float32))
             changed = np.flatnonzero(symbols != bases)
-            weighed = changed if thins(lineage, share) else changed[:0]
+            weighed = changed if share < 1 or thins(lineage) else changed[:0]
             chances = self.chances_alone(Sites(bases, symbols), weighed)
             changes = changed.astype(np.int32), symbols[changed], chances
             room = room_for_changes(len(changed))

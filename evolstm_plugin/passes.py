@@ -51,7 +51,7 @@ def commit_pass(
     bases, stream = current_bases(lineage), random_stream(lineage)
     changes, (events, new_bases, mutations) = (sites, symbols, chances_alone), proposal
     count = _fill_events(bases, changes, insertions, stream, proposal, passes_left, with_indels)
-    commit_mutations(lineage, events[:count], new_bases, mutations[:count], 1.0)
+    commit_mutations(lineage, events[:count], new_bases, mutations[:count])
 
 
 @lean_kernel

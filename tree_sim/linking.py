@@ -2,7 +2,7 @@
 
 Left alone, Numba optimises and assembles every function that a kernel uses, and then does so again
 within each of its callers, which takes three times as long. This overrides private methods of its
-libraries of code; should those be renamed, compiling is merely slow again.
+libraries of code, so tests/core/test_kernel_cache.py is the first place to look after an upgrade.
 """
 
 from collections.abc import Iterator
@@ -39,28 +39,34 @@ class _Library(JITCodeLibrary):  # type: ignore[misc]
         if self._is_part:
             self._finalized = True
             return
-        self._linking_libraries = _callers_first(self)[1:]
+        self._link_into(self._final_module)
+        self._linking_libraries = list[Any]()
         super().finalize()
         for variable in self._final_module.global_variables:
             if environment := lookup_environment(variable.name):
                 self._codegen.set_env(variable.name, environment)
 
+    def _get_module_for_linking(self) -> Any:
+        """With all that it calls, for others' functions: Numba reuses parts such as np.empty."""
+        module = super()._get_module_for_linking()
+        if self._is_part:
+            self._link_into(module := module.clone())
+        return module
 
-def _callers_first(library: Any) -> list[Any]:
-    order: dict[Any, None] = {}
+    def _link_into(self, module: Any) -> None:
+        """Callers first, since LLVM takes from a library only what is called so far."""
+        order: dict[Any, None] = {}
 
-    def visit(each: Any) -> None:
-        if each not in order:
-            for used in (
-                each._linking_libraries
-                if each is library or getattr(each, "_is_part", False)
-                else ()
-            ):
-                visit(used)
-            order[each] = None
+        def visit(library: Any) -> None:
+            for used in library._linking_libraries:
+                if used not in order:
+                    if getattr(used, "_is_part", False):
+                        visit(used)
+                    order[used] = None
 
-    visit(library)
-    return list(reversed(order))
+        visit(self)
+        for library in reversed(order):
+            module.link_in(JITCodeLibrary._get_module_for_linking(library), preserve=True)
 
 
 def drop_intermediate_code(made: Any) -> None:

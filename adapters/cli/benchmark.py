@@ -49,12 +49,12 @@ def benchmark(
     overwrite: Annotated[bool | None, switch("Replace an earlier benchmark in DIR.")] = None,
     threads: Annotated[int | None, value("N", "Aligners at once. Default: all cores.")] = None,
     scheduler: Annotated[str | None, value("ADDRESS", "Align on this Dask cluster.")] = None,
-    **flags: Any,
+    **_: Any,
 ) -> None:
     """Simulate, run aligners and score them; write tables and an HTML report."""
     from ..benchmarking import api
 
-    settings = {key: each for key, each in context.params.items() if key != "config"} | flags
+    settings = {key: each for key, each in context.params.items() if key != "config"}
     listed = {"aligners": ",".join(aligners or ()), "scales": ",".join(scales or ())}
     settings |= {key: text.split(",") if text else None for key, text in listed.items()}
     settings["models"] = models or None

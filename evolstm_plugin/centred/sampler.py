@@ -76,7 +76,7 @@ def evolve(edges: Edges, tables: Tables, insertions: InsertionModel, with_indels
 def _draw_for(lineage: Lineage, tables: Tables, passes: float, room: _Room) -> int:
     bases, around = current_bases(lineage), Surroundings(*surroundings(lineage))
     count = _draw_changes(tables, around, bases, random_stream(lineage), room, min(passes, 1.0))
-    if thins(lineage, passes):
+    if passes < 1 or thins(lineage):
         weigh_alone(tables, around, bases, room.sites, room.symbols, room.chances[:count])
     return count
 
@@ -91,7 +91,7 @@ def _commit(
     passes: float,
     with_indels: bool,
 ) -> None:
-    sites, chances = room.sites[:count], room.chances[: count * thins(lineage, passes)]
+    sites, chances = room.sites[:count], room.chances[: count * (passes < 1 or thins(lineage))]
     commit_pass(lineage, proposal, sites, room.symbols, chances, insertions, passes, with_indels)
 
 

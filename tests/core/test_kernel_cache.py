@@ -64,8 +64,8 @@ def test_only_what_python_calls_is_cached_and_it_says_once_that_it_compiles(tmp_
 def test_a_plain_numba_function_can_call_a_kernel_and_be_called_by_one(tmp_path):
     (tmp_path / "mine.py").write_text(
         f"{HEAD}import numba\n@numba.njit\ndef plain(x):\n    print('in', x)\n    return x + 1\n"
-        "@kernel\ndef ours(x):\n    return 2 * plain(x)\n"
-        "@numba.njit\ndef theirs(x):\n    return ours(x) + 1\n"
+        "import numpy as np\n@kernel\ndef ours(x):\n    return len(np.ones(2)) * plain(x)\n"
+        "@numba.njit\ndef theirs(x):\n    return ours(x) + len(np.ones(1))\n"
     )
     found = run("import mine; print(mine.ours(1), mine.theirs(2), mine.plain(3))", tmp_path)
     assert found.splitlines() == [b"in 1", b"in 2", b"in 3", b"4 7 4"]

@@ -7,7 +7,6 @@ from ..arrays import Bytes, Ints, Ints32, with_room
 from ..bases import BASE_BITS, LETTER_OF_STORED, LEVEL_BITS, MASKED, UNKNOWN
 from ..errors import InputError
 from ..events import DELETION, INSERTION, KIND, LENGTH, POSITION, SUBSTITUTION
-from ..streams import uniform
 from .lineage import (
     ACCEPTED,
     ACCEPTED_BASES,
@@ -36,14 +35,12 @@ def commit(lineage: Lineage, events: Ints32, new_bases: Bytes) -> None:
     `new_bases` holds the bases of the substitutions and insertions, in the events' order.
     On return, an event's length is what was applied: 0 if it was rejected.
     """
-    commit_mutations(lineage, events, new_bases, lineage.ids[:0], 1.0)
+    commit_mutations(lineage, events, new_bases, lineage.ids[:0])
 
 
 @lean_kernel
-def commit_mutations(
-    lineage: Lineage, events: Ints32, new_bases: Bytes, mutations: Ints32, share: float
-) -> None:
-    """As `commit`, where events may arise together, and only a `share` of the step is wanted.
+def commit_mutations(lineage: Lineage, events: Ints32, new_bases: Bytes, mutations: Ints32) -> None:
+    """As `commit`, where events may arise together.
 
     `mutations` has, for each event, the first event of its mutation; empty if each is its own.
     """
@@ -51,8 +48,6 @@ def commit_mutations(
         make_room(lineage, len(events))
     first_bases = lineage.work.first_bases
     _spare_unknown_bases(lineage.bases, events, new_bases, first_bases)
-    if share < 1:
-        _keep_share(lineage, events, mutations, share)
     if lineage.judging:
         judge_by_address(lineage.judging, (lineage, events, new_bases, mutations))
     core = core_of(lineage)
@@ -84,15 +79,6 @@ def _apply(
 @inlined
 def core_of(lineage: Lineage) -> Core:
     return Core(lineage.core_start, lineage.core_stop, lineage.starts_contig, MASKED | LEVEL_BITS)
-
-
-@inlined
-def _keep_share(lineage: Lineage, events: Ints32, mutations: Ints32, share: float) -> None:
-    is_kept = lineage.work.verdicts
-    for event in range(len(events)):
-        first = mutations[event] if len(mutations) else event
-        is_kept[event] = uniform(lineage.stream) < share if first == event else is_kept[first]
-        events[event, LENGTH] *= is_kept[event]
 
 
 @inlined

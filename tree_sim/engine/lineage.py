@@ -234,9 +234,9 @@ def random_stream(lineage: Lineage) -> Stream:
 
 
 @inlined
-def thins(lineage: Lineage, share: float) -> bool:
+def thins(lineage: Lineage) -> bool:
     """Whether the driver will drop any of a step's mutations whole."""
-    return lineage.selective or lineage.thins_by_level or share < 1
+    return lineage.selective or lineage.thins_by_level
 
 
 @accessor

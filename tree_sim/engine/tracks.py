@@ -29,7 +29,7 @@ def give_verdicts(lineage: Lineage, events: Ints32, mutations: Ints32) -> None:
     verdicts, sums = lineage.work.verdicts, lineage.work.sums
     for event in range(len(events)):
         verdicts[event] = KEPT
-    if thins(lineage, 1.0):
+    if thins(lineage):
         levels = lineage.level_rates[: len(lineage.level_rates) * lineage.thins_by_level]
         tracks = Tracks(lineage.bases, lineage.ids, lineage.accept, lineage.rate, levels)
         judge(tracks, lineage.classes, events, mutations, lineage.stream, sums, verdicts)

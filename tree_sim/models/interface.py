@@ -131,7 +131,7 @@ class StepModel(MutationModel):
             sequence = current_bases(lineage) & np.uint8(BASE_BITS)
             more = {"origins": origins(lineage)} if asks_where else {}
             proposed = self.propose(sequence, amount / steps, rng, **more)
-            commit_mutations(lineage, *self._pack(proposed, len(sequence)), 1.0)
+            commit_mutations(lineage, *self._pack(proposed, len(sequence)))
 
     def _pack(
         self, proposed: Iterable[Event | Mutation], size: int
