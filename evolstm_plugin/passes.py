@@ -14,9 +14,6 @@ from tree_sim.streams import Stream, uniform
 from .alphabet import FIRST_WITH_ONE, FIRST_WITH_TWO, GAP, INDEL_CAP, LONG_INSERTION
 from .long_insertions import InsertionModel, draw_long_insertion
 
-#: In place of a chance: it stands alone, and was drawn at the share of the pass that is wanted.
-IN_SHARE = 2
-
 
 class Proposal(NamedTuple):
     events: Ints32
@@ -45,7 +42,7 @@ def commit_pass(
     """Commit the changed sites of a pass. With less than a whole pass left, keep that share.
 
     `chances_alone` has, for each, the chance that it would have changed so without the changes
-    before it; or IN_SHARE. If it would not, it belongs to the mutation before. The chances may be
+    before it. If it would not, it belongs to the mutation before. The chances may be
     left empty where nothing is thinned.
     """
     bases, stream = current_bases(lineage), random_stream(lineage)
@@ -77,7 +74,7 @@ def _fill_events(
             continue
         chance = chances_alone[index] if len(chances_alone) else 1.0
         if chance >= 1 or uniform(stream) < chance:
-            mutation, is_kept = count, share >= 1 or chance == IN_SHARE or uniform(stream) < share
+            mutation, is_kept = count, share >= 1 or uniform(stream) < share
         if not is_kept:
             continue
         mutations[count] = mutations[count + 1] = mutation

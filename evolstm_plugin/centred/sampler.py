@@ -29,7 +29,7 @@ from tree_sim.streams import Stream
 
 from ..alphabet import DELETED, FATES, INSERTED, SUBSTITUTED
 from ..long_insertions import InsertionModel
-from ..passes import IN_SHARE, Proposal, commit_pass, room_for_changes
+from ..passes import Proposal, commit_pass, room_for_changes
 from .byte_lanes import BYTE_LANES
 from .candidates import list_candidates, pick_candidates
 from .clusters import close_clusters, open_clusters
@@ -75,7 +75,7 @@ def evolve(edges: Edges, tables: Tables, insertions: InsertionModel, with_indels
 @inlined
 def _draw_for(lineage: Lineage, tables: Tables, passes: float, room: _Room) -> int:
     bases, around = current_bases(lineage), Surroundings(*surroundings(lineage))
-    count = _draw_changes(tables, around, bases, random_stream(lineage), room, min(passes, 1.0))
+    count = _draw_changes(tables, around, bases, random_stream(lineage), room)
     if passes < 1 or thins(lineage):
         weigh_alone(tables, around, bases, room.sites, room.symbols, room.chances[:count])
     return count
@@ -101,7 +101,7 @@ def draw_pass(
 ) -> tuple[Ints32, Bytes]:
     """The sites that change, in order, and their symbols. `bases` is padded with unknown ones."""
     room = _room_for(len(bases))
-    count = _draw_changes(tables, around, bases, stream, room, 1.0)
+    count = _draw_changes(tables, around, bases, stream, room)
     return room.sites[:count], room.symbols[:count]
 
 
@@ -113,9 +113,9 @@ def _room_for(size: int) -> _Room:
 
 @lean_kernel
 def _draw_changes(
-    tables: Tables, around: Surroundings, bases: Bytes, stream: Stream, room: _Room, share: float
+    tables: Tables, around: Surroundings, bases: Bytes, stream: Stream, room: _Room
 ) -> int:
-    """Returns how many there are. Only a `share` of the starts is drawn, with all they lead to."""
+    """Returns how many there are."""
     size, scratch = len(bases), new_scratch()
     whole = size + _SPARE & -BYTE_LANES
     bounds, packed = pointer(room.work, 0, np.uint8), pointer(room.work, whole, np.uint8)
@@ -128,7 +128,7 @@ def _draw_changes(
     block = count = end = 0
     while BYTE_LANES * block < size:
         block, listed = list_candidates(picked, block, size, scratch)
-        starts = draw_starts(pass_, listed, share)
+        starts = draw_starts(pass_, listed)
         open_clusters(pass_, starts)
         end, count = close_clusters(pass_, starts, end, count)
     return count
@@ -143,14 +143,14 @@ def weigh_alone(
     symbols: Bytes,
     chances: Floats32,
 ) -> None:
-    """As LearnedModel.chances_alone, but IN_SHARE at a start, and 0 within a deletion."""
+    """As LearnedModel.chances_alone, but 0 within a deletion, which is one event anyway."""
     scratch, reading = new_scratch(), reading_of(around, bases)
     history = deleted = previous = 0
     for index in range(len(chances)):
         site, base = sites[index], bases[sites[index]] & 3
         between, fate = min(site - previous - 1, HISTORY), FATES[base, symbols[index]]
         history, deleted = history >> 2 * between, deleted * (between == 0)
-        chances[index] = not (deleted and fate == DELETED) if history else IN_SHARE
+        chances[index] = not (deleted and fate == DELETED)
         if history and chances[index]:
             state = deletion_state(reading.bases, site, deleted, tables.radius)
             outcome_probabilities(tables, reading, site, 0, 0, scratch)

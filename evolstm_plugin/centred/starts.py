@@ -21,8 +21,8 @@ _CHANCE_OF_BOUND = np.append(np.arange(1, 256) / 256, np.inf).astype(np.float32)
 
 
 @inlined
-def draw_starts(pass_: Pass, count: int, share: float) -> int:
-    """Keep each candidate with a share of its chance over its bound, and draw its outcome.
+def draw_starts(pass_: Pass, count: int) -> int:
+    """Keep each candidate with its chance over its bound, and draw its outcome.
 
     Returns how many stay. They move to the front of the scratch.
     """
@@ -34,7 +34,7 @@ def draw_starts(pass_: Pass, count: int, share: float) -> int:
     # A site's own 9-mer has a tighter bound, which spares the network two candidates in five.
     for index in range(count):
         site = sites[index]
-        draws[index] *= as_float32(pass_.bounds[site] + 1) * as_float32(1 / 256 / share)
+        draws[index] *= as_float32(pass_.bounds[site] + 1) * as_float32(1 / 256)
         odds[index] = tight_bound(pass_, site, window_at(packed, site))
     sifted = _keep_drawn(count, sites, draws, odds, draws)
     for index in range(min(_FETCHED_AHEAD, sifted)):

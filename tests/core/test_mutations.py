@@ -91,7 +91,7 @@ def test_the_kernel_gives_the_plain_chances_of_arising_alone(name):
     assert ((plain > 0) & (plain < 1)).sum() > 50
     fast = np.empty(len(sites), np.float32)
     sampler.weigh_alone(model.prepared(), around, bases, sites, drawn, fast)
-    assert np.minimum(fast, 1) == pytest.approx(plain, abs=1e-4)
+    assert fast == pytest.approx(plain, abs=1e-4)
 
 
 class Proposing(StepModel):
