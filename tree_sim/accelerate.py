@@ -136,6 +136,13 @@ def _dispatcher(function: Callable[..., Any], **options: Any) -> Any:
 
 
 class _Cache(FunctionCache):  # type: ignore[misc]
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            return super().load_overload(signature, context)
+        except (AttributeError, ImportError):  # an earlier version's, with a type that is now gone
+            self.flush()
+            return None
+
     def save_overload(self, signature: Any, made: Any) -> None:
         drop_intermediate_code(made)
         super().save_overload(signature, made)

@@ -144,12 +144,9 @@ def write_run(
     ):
         # What is compared with a reference is read back, to be indexed.
         is_read_back = any(FORMATS[name].needs_reference for name in settings.formats)
-        small = (
-            SmallFiles(pool if workers > 1 else None)
-            if count >= _MANY and not is_read_back
-            else None
-        )
-        shared = pool if workers > 1 else None, workers, plain.checksums, small
+        helpers = pool if workers > 1 else None
+        small = SmallFiles(helpers) if count >= _MANY and not is_read_back else None
+        shared = helpers, workers, plain.checksums, small
         for index, result in results:
             parts = [f"tree{index + 1:03d}"] * (len(trees) > 1)
             parts += [f"rep{result.replicate:03d}"] * (settings.replicates > 1)

@@ -69,3 +69,12 @@ def test_a_plain_numba_function_can_call_a_kernel_and_be_called_by_one(tmp_path)
     )
     found = run("import mine; print(mine.ours(1), mine.theirs(2), mine.plain(3))", tmp_path)
     assert found.splitlines() == [b"in 1", b"in 2", b"in 3", b"4 7 4"]
+
+
+def test_a_cache_that_names_a_type_of_an_earlier_version_is_replaced(tmp_path):
+    for name in ("Old", "New"):
+        (tmp_path / "mine.py").write_text(
+            f"{HEAD}from collections import namedtuple\n{name} = namedtuple('{name}', 'x')\n"
+            "@kernel\ndef first(pair):\n    return pair.x\n"
+        )
+        assert run(f"import mine; print(mine.first(mine.{name}(3)))", tmp_path) == b"3\n"
