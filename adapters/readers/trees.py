@@ -19,7 +19,7 @@ _GENOME_LINE = re.compile(r"\s*\*?([^\s(),:;\[\]'\"]+)[ \t]+[^\s;(][^\r\n;]*(?![
 _TREE_COUNT = re.compile(r"\s*(?:\d+[ \t]+)?(\d{1,9})[ \t]*[\r\n](?=\s*[(\[])")
 _PAML_REMARKS = re.compile(r"(?:\s*/[^\r\n]*)*")
 # What ms and its kin print before the first tree, and between trees. Each // opens a replicate.
-_MS_HEADER = re.compile(r"(?:[^(\[;]*\n)?[ \t]*(?://[^\n(\[]*|NEWICK_TREE:)(?=\s*[(\[])")
+_MS_HEADER = re.compile(r"(?:[^(\[;]*[\r\n])?[ \t]*(?://[^\r\n(\[]*|NEWICK_TREE:)(?=\s*[(\[])")
 _MS_REMARKS = re.compile(r"[^(\[]*")
 _PHAST_MODEL = re.compile(r"[^(]*(?<!\S)TREE:(?=\s*\()")
 

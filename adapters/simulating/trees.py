@@ -85,8 +85,9 @@ def _as_simulated(given: Tree, names: Sequence[str], settings: Settings) -> Tree
 def _joining_tips(locus: Locus) -> Tree:
     first = locus.trees[0]
     root = safe_names(["root"], reserved=first.tip_names)[0]
-    depths = (first.depths[tip] for tip in first.tips)
-    return Tree((root, *first.tip_names), (-1, *[0] * len(first.tips)), (0.0, *depths))
+    tips = sorted(first.tips, key=lambda tip: (len(first.names[tip]), first.names[tip]))
+    names, depths = [first.names[tip] for tip in tips], [first.depths[tip] for tip in tips]
+    return Tree((root, *names), (-1, *[0] * len(tips)), (0.0, *depths))
 
 
 def _check_settings_with_spans(settings: Settings) -> None:

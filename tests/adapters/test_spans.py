@@ -50,7 +50,7 @@ def test_each_replicate_of_ms_is_an_alignment(tmp_path):
     text = (
         f"ms 3 3 -T -r 1 9\n4 5 6\n\n//\n{SPANS}{remarks}\n//\n[70]{AC}\n\n//\n[9]{AB}\n[1]{AC}\n"
     )
-    (tmp_path / "ms.out").write_text(text + remarks, newline="\r\n")
+    (tmp_path / "ms.out").write_text(text + remarks, newline="\r")
     job = {"tree": tmp_path / "ms.out", "model_options": {"indels": False}, "seed": 1}
     assert [r.to_numpy().shape[1] for r in evolstm.simulate_many(**job)] == [10_000, 70, 10]
     evolstm.simulate_to_folder(**job, out=tmp_path / "a")
