@@ -23,6 +23,7 @@ from .roots import DRAWN_CONTIG, Contig, DrawnLetters
 from .streams import stream_key
 
 _SWATCHES, _SWATCH = 16, 2**16
+_VERY_UNEVEN = 0.5  # a variance of the log rate, above which a swatch holds too few regions
 _CORE = slice(PADDING, -PADDING)
 _SUBSTITUTIONS_A_SWATCH = 2500
 
@@ -62,20 +63,21 @@ class Pilot:
     @classmethod
     def of(cls, source: Sequence[Contig] | Floats, variation: RateVariation) -> "Pilot":
         """From the contigs, or from the background that roots are drawn from."""
+        size = _SWATCH * (4 if sum(variation.regional or ()) > _VERY_UNEVEN else 1)
         if isinstance(source, np.ndarray):
             drawn = DrawnLetters(_SWATCHES * _SWATCH, source, stream_key("drawn sample"))
             sample, place = RootSample(drawn[:]), Place(DRAWN_CONTIG, spacing=0)
         else:
             sample = sample_root(source, methylation=variation.methylation)
             longest = max(source, key=lambda contig: len(contig.letters))
-            place = Place(longest.name, spacing=len(longest.letters) / _SWATCH)
+            place = Place(longest.name, spacing=len(longest.letters) / size)
         swatches, recipe = [], Recipe.of(variation)
         if len(sample.letters):
-            letters = np.resize(sample.letters, (_SWATCHES, _SWATCH))
-            accept, classes = _tiled(sample.accept), _tiled(sample.methylation)
+            letters = np.resize(sample.letters, (_SWATCHES, size))
+            accept, classes = _tiled(sample.accept, size), _tiled(sample.methylation, size)
             for index in range(_SWATCHES):
                 key = stream_key("pilot", index)
-                lineage = start(letters[index], 0, _SWATCH, accept[index], recipe, NO_COURSE, key)
+                lineage = start(letters[index], 0, size, accept[index], recipe, NO_COURSE, key)
                 bases, traits, *_ = inheritance(lineage)
                 if len(sample.methylation):  # known from more of the root than the swatch
                     traits = traits._replace(methylation=classes[index])
@@ -85,7 +87,7 @@ class Pilot:
 
     def evolve(self, swatch: Swatch, model: MutationModel, amount: float, label: object) -> Outcome:
         """The swatch is then cut or repeated, back to its size."""
-        bases, traits = swatch
+        (bases, traits), size = swatch, len(swatch.bases) - 2 * PADDING
         key = stream_key("pilot", self.label, label)
         lineage = new_lineage(bases.copy(), PADDING, len(bases) - PADDING, traits, NO_COURSE, key)
         lineage.place = self.place
@@ -97,10 +99,10 @@ class Pilot:
         made = neutral if self.neutral_only and len(traits.accept) else made
         if len(bases) == 2 * PADDING:
             return Outcome(swatch, made, sites)
-        accept, rate = _resized(traits.accept), _resized(traits.rate)
-        classes = _resized(traits.methylation)
+        accept, rate = _resized(traits.accept, size), _resized(traits.rate, size)
+        classes = _resized(traits.methylation, size)
         resized = traits._replace(accept=accept, rate=rate, methylation=classes)
-        return Outcome(Swatch(_resized(bases), resized), made, sites)
+        return Outcome(Swatch(_resized(bases, size), resized), made, sites)
 
     def descendant(self, model: MutationModel, amount: float, depth: float) -> "Pilot":
         """What a clade inherits after `amount` of the model, which is `depth` deep."""
@@ -156,14 +158,14 @@ def fewest_swatches(model: MutationModel) -> int:
     return -(-model.pilot_substitutions // _SUBSTITUTIONS_A_SWATCH)
 
 
-def _tiled(track: NDArray[Any]) -> NDArray[Any]:
+def _tiled(track: NDArray[Any], size: int) -> NDArray[Any]:
     """A padded row for each swatch. An empty track stays empty."""
     if not len(track):
         return np.empty((_SWATCHES, 0), track.dtype)
-    return np.pad(np.resize(track, (_SWATCHES, _SWATCH)), [(0, 0), (PADDING, PADDING)])
+    return np.pad(np.resize(track, (_SWATCHES, size)), [(0, 0), (PADDING, PADDING)])
 
 
-def _resized(track: NDArray[Any]) -> NDArray[Any]:
+def _resized(track: NDArray[Any], size: int) -> NDArray[Any]:
     if not len(track):
         return track
-    return np.concatenate([track[:PADDING], np.resize(track[_CORE], _SWATCH), track[-PADDING:]])
+    return np.concatenate([track[:PADDING], np.resize(track[_CORE], size), track[-PADDING:]])
