@@ -22,7 +22,7 @@ model_named = cache(load_model)
 
 @pytest.mark.parametrize("name", ["evolstm", "evolstm-zymoseptoria", "jc69", "hky", "gtr"])
 @pytest.mark.parametrize("root", [real_dna, lambda: uniform_dna(200_000)], ids=["real", "uniform"])
-@pytest.mark.parametrize(("length", "replicates"), [(0.001, 150), (0.03, 10), (1, 1)])
+@pytest.mark.parametrize(("length", "replicates"), [(0.001, 150), (0.03, 10), (1, 6)])
 def test_branch_lengths_are_substitutions_per_site(name, root, length, replicates):
     segments = one_branch(model_named(name), root(), length, replicates)
     substitutions = sum(segment.counts.accepted[1, 0] for segment in segments)
