@@ -66,11 +66,12 @@ def main() -> None:
                     "command": [EVOLSTM, "simulate", str(config), "--out=out"],
                     "Python": [sys.executable, "-c", _IN_PYTHON.format(str(config))],
                 }
-                if size == 1:
-                    median_costs(commands, 1, 600)  # fills the cache of compiled kernels
+                if size == 1:  # to fill the cache of compiled kernels
+                    median_costs({"": commands["command"]}, 1, 600)
                 for cost in median_costs(commands, runs, 600).values():
                     cell = f"{cost.wall:.1f} s, {cost.megabytes:.0f} MB" if cost else "over 600 s"
                     rows.setdefault(job, []).append(cell)
+                print(job, *rows[job], sep="; ", file=sys.stderr)
     print("| job | command | Python | ten times: command | Python |\n|---|---|---|---|---|")
     for job, cells in rows.items():
         print(f"| {job} | {' | '.join(cells)} |")
