@@ -87,7 +87,7 @@ def test_two_copies_differ_by_the_time_since_their_duplication(tmp_path, model, 
     structure = {"duplication": {"rate": 1e-5 / edge, "lengths": 2000, "tandem": 0.5}}
     job = {"tree": f"(a:{edge});", "length": 200_000, "structure": structure, "seed": 1}
     seen, expected = [], []
-    for result in evolstm.simulate_many(**job, model=model, regional_rates="none", replicates=100):
+    for result in evolstm.simulate_many(**job, model=model, regional_rates="none", replicates=150):
         letters, outcome = result.genomes()["a"]["chr1"], result.structure
         blocks = result.blocks("a", "a")
         blocks = blocks[blocks.paralog]
@@ -106,7 +106,7 @@ def test_two_copies_differ_by_the_time_since_their_duplication(tmp_path, model, 
             seen.append(differences)
             expected.append(own.length.sum() * 0.75 * -math.expm1(-8 / 3 * (edge - time)))
     seen, expected = np.array(seen), np.array(expected)
-    assert len(seen) > 150
+    assert len(seen) > 200
     assert seen.sum() / expected.sum() == pytest.approx(1, abs=0.04)
     spread = np.mean((seen - expected) ** 2 / (expected + 1))
     assert spread < (1.2 if model == "jc69" else 1.8)  # a learned model's come in clusters
