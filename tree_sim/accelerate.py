@@ -101,7 +101,8 @@ if numba.config.DISABLE_JIT:
 
 def _compile(function: Function, **options: Any) -> Function:
     """Python calls the kernel itself, and other kernels call a twin that has no wrapper."""
-    whole, twins = _dispatcher(function, **options), list[Any]()
+    # Called from Python, even a lean one must count references, or it would never free a lineage.
+    whole, twins = _dispatcher(function, **options | {"_nrt": True}), list[Any]()
     compile_for = whole.compile
 
     # Finding a kernel's cache is a third of a millisecond, and most runs use few kernels.

@@ -204,3 +204,16 @@ def test_a_task_ends_when_its_run_is_given_up(name, monkeypatch):
     with Interrupted(1) as pool, pytest.raises(KeyboardInterrupt):
         list(simulation.run(executor=pool))
     assert isinstance(futures[0].exception(), stopping.StoppedError)
+
+
+def test_steps_from_python_hold_on_to_no_lineage():
+    counts = []
+
+    class Counting(Proposing):
+        def evolve(self, lineage, amount):
+            super().evolve(lineage, amount)
+            counts.append(lineage._meminfo.refcount)
+
+    tree = Tree(("a", "b", "c", "d"), (-1, 0, 1, 2), (0, 1, 1, 1))
+    list(Simulation(tree, 100, Counting(lambda *_: [Deletion(PADDING, 1)]), 1).run())
+    assert counts == [1, 1, 1]
